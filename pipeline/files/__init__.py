@@ -1,0 +1,1 @@
+"""GC logs on disk, read by the same core as the stream."""

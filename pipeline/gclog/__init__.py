@@ -1,0 +1,1 @@
+"""Lines of a GC log in, events out."""

@@ -1,0 +1,1 @@
+"""What is done with confluent-kafka: topics, group progress, and reading the sinks."""

@@ -1,0 +1,27 @@
+"""The record of `gc-jvms`."""
+
+from datetime import datetime
+from typing import Literal
+
+from pipeline.records.base import Labelled
+from pipeline.records.names import Source
+
+CpusSource = Literal["operator", "log", "workers", "assumed"]
+
+
+class Jvm(Labelled, kw_only=True):
+    """A run: one JVM process. The last record of a run wins."""
+
+    run: str
+    source: Source = "log"
+    start: datetime | None = None
+    start_estimated: bool = False
+    exited: bool = False
+    collector: str | None = None
+    version: str | None = None
+    flags: tuple[str, ...] | None = None
+    heap_max_bytes: int | None = None
+    cpus: float
+    cpus_source: CpusSource
+    parallel_workers: int | None = None
+    concurrent_workers: int | None = None

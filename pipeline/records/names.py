@@ -1,0 +1,32 @@
+"""Whom a record concerns, and the scopes that statistics are kept for."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+UNKNOWN = "unknown"
+
+Source = Literal["log", "profiler", "jstat"]
+Scope = Literal["jvm", "app", "host", "role", "app_role"]
+
+# A host is shared by environments. Everywhere else production and staging stay apart.
+SCOPE_NAMES: dict[Scope, tuple[str, ...]] = {
+    "jvm": ("env", "app", "role", "host", "jvm"),
+    "app": ("env", "app"),
+    "host": ("host",),
+    "role": ("env", "role"),
+    "app_role": ("env", "app", "role"),
+}
+
+
+class Names(Struct, frozen=True, array_like=True, cache_hash=True):
+    """The labels of a JVM, or those of them that a wider scope keeps."""
+
+    env: str | None = None
+    app: str | None = None
+    role: str | None = None
+    host: str | None = None
+    jvm: str | None = None
+
+    def within(self, scope: Scope) -> "Names":
+        return Names(**{name: getattr(self, name) for name in SCOPE_NAMES[scope]})

@@ -1,0 +1,1 @@
+"""What log shippers send: envelopes, the identity of a feed, and the order of its lines."""
