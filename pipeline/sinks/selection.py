@@ -1,0 +1,57 @@
+"""Which sink records a reader asked for."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from pipeline.errors import UserError
+from pipeline.records.base import Labelled
+from pipeline.records.dead_letter import DeadLetter
+from pipeline.records.event import Event
+from pipeline.records.jvm import Jvm
+from pipeline.records.names import SCOPE_NAMES, Names, Scope
+from pipeline.records.window import Window
+
+
+def parse_time(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise UserError(f"'{text}' is not a time. Write it as 2026-01-31T12:00:00Z.") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Whatever is None selects everything."""
+
+    names: Names
+    since: datetime | None = None
+    until: datetime | None = None
+    scope: Scope | None = None
+
+    def admits(self, record: Labelled) -> bool:
+        return (
+            self._admits_names(record)
+            and self._admits_time(record)
+            and (self.scope is None or not isinstance(record, Window) or record.scope == self.scope)
+        )
+
+    def _admits_names(self, record: Labelled) -> bool:
+        return all(
+            getattr(self.names, name) in (None, getattr(record, name))
+            for name in SCOPE_NAMES["jvm"]
+        )
+
+    def _admits_time(self, record: Labelled) -> bool:
+        match record:
+            case Window():
+                return (not self.since or record.end > self.since) and (
+                    not self.until or record.start < self.until
+                )
+            case Jvm(start=start):  # a run that began earlier may still have been running
+                return not (self.until and start and start > self.until)
+            case Event(end=datetime() as time) | DeadLetter(time=time):
+                return (self.since or time) <= time <= (self.until or time)
+        return not self.since and not self.until
