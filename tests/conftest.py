@@ -1,0 +1,13 @@
+import pytest
+
+from pipeline.local.broker import Broker
+from tests.support.needs import program
+from tests.support.waiting import free_port
+
+
+@pytest.fixture(scope="session")
+def brokers(tmp_path_factory):
+    """The address of one real broker that all tests share. Keep apart by namespace."""
+    program("java")
+    with Broker(free_port(), tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker.address
