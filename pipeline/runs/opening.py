@@ -1,0 +1,40 @@
+"""Where a file stands among the rotated files of its log. Their names don't tell."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pipeline.gclog.items import Item, Mark
+from pipeline.gclog.reader import LogReader
+from pipeline.records.event import Event
+
+
+class Opening(NamedTuple):
+    """The clocks and the GC id of a file's first event. Sorts oldest first, and unknown last."""
+
+    wall: float = math.inf
+    uptime: float = math.inf
+    headless: bool = True
+    gc_id: float = math.inf
+
+
+def opening(lines: Iterable[str]) -> Opening:
+    headless = True
+    for item in _items(lines):
+        if item is Mark.START:
+            headless = False
+        elif isinstance(item, Event) and item.kind != "safepoint":
+            return Opening(
+                item.start.timestamp() if item.start else math.inf,
+                math.inf if item.uptime_seconds is None else item.uptime_seconds,
+                headless,
+                math.inf if item.gc_id is None else item.gc_id,
+            )
+    return Opening(headless=headless)
+
+
+def _items(lines: Iterable[str]) -> Iterable[Item]:
+    reader = LogReader()
+    for line in lines:
+        yield from reader.read((line,))
+    yield from reader.finish()

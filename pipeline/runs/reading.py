@@ -1,0 +1,75 @@
+"""What some lines of a log came to, and when their events happened by the wall clock."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pipeline.records.event import Event
+from pipeline.runs.run import Run, Span, as_date
+from pipeline.stats.load import Sight
+
+# How far a host's clock may be ahead before its stamps are taken for wrong.
+FUTURE_SECONDS = 60
+# Uptime that gains this much on the time of reading comes from an old log.
+CATCHING_UP_SECONDS = 60
+
+
+class Arrival(NamedTuple):
+    """When the shipper read some lines, and the time now. Files on disk have neither."""
+
+    read_at: float
+    now: float
+
+    def is_future(self, time: float | None) -> bool:
+        return time is not None and time > self.now + FUTURE_SECONDS
+
+
+@dataclass(slots=True)
+class Observation:
+    event: Event
+    run: Run
+    sight: Sight
+    position: float | None  # of the event's end; None if the log has no clock
+    spans: list[Span]  # what it adds to the run's observed time
+    origin: float | None  # wall time less position
+    backfill: bool = False  # its estimated time is known to be too late
+
+
+@dataclass(slots=True)
+class Reading:
+    observations: list[Observation] = field(default_factory=list)
+    changed_runs: dict[str, Run] = field(default_factory=dict)
+    unparsed: list[str] = field(default_factory=list)
+    wild_stamps: int = 0
+
+    def date(self, arrival: Arrival | None) -> None:
+        if arrival:
+            self._estimate(arrival)
+        for seen in self.observations:
+            event = seen.event
+            if seen.origin is None:
+                event.start = None
+            else:
+                end = seen.origin + (seen.position or 0.0)
+                event.start, event.end = as_date(end - event.duration_seconds), as_date(end)
+
+    def _estimate(self, arrival: Arrival) -> None:
+        """Lines are read after they are written, so the earliest start that they allow is best.
+
+        The newest event goes first: it has waited least, and so places all the others.
+        """
+        catching_up = set()
+        for seen in reversed(self.observations):
+            position, run = seen.position or 0.0, seen.run
+            if seen.origin is not None and not arrival.is_future(seen.origin + position):
+                continue
+            self.wild_stamps += seen.origin is not None
+            seen.event.time_estimated = True
+            seen.origin = guess = arrival.read_at - position
+            if seen.position is None:
+                continue
+            if run.guessed_origin is None or guess < run.guessed_origin:
+                if run.guessed_origin is not None and guess < run.guessed_origin - CATCHING_UP_SECONDS:
+                    catching_up.add(run.id)
+                    self.changed_runs[run.id] = run
+                run.guessed_origin = guess
+            seen.origin, seen.backfill = run.guessed_origin, run.id in catching_up

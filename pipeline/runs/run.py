@@ -1,0 +1,102 @@
+"""One JVM process, and the time for which it was observed."""
+
+from datetime import UTC, datetime
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from pipeline.gclog.items import Setup
+from pipeline.records.jvm import Jvm
+from pipeline.runs.cpus import concurrent_workers_of, cpus_of
+from pipeline.runs.stamp import DAY_SECONDS, Stamp
+from pipeline.stats.load import Sight
+
+# The last second of the year 9998, so that a window's end is a date too.
+LATEST_TIME = 253_370_764_799.0
+
+Span = tuple[float, float]  # its end as a position, and its length
+
+
+class Run(Struct, omit_defaults=True):
+    """A position is a time on the run's own clock: uptime if the log has it, else the date."""
+
+    id: str
+    operator_cpus: float | None = None
+    setup: Setup = Setup()
+    has_header: bool = False
+    has_safepoints: bool = False
+    exited: bool = False
+    events: int = 0
+
+    by_uptime: bool | None = None
+    origin: float | None = None  # the wall time of position 0, by the log
+    guessed_origin: float | None = None  # and by when the lines were read
+    first: float | None = None
+    last: float | None = None
+    longest_silence: float = 0.0
+
+    def learn(self, setup: Setup) -> None:
+        told = {name: value for name, value in asdict(setup).items() if value is not None}
+        self.setup = Setup(**asdict(self.setup) | told)
+
+    def sight(self) -> Sight:
+        setup = self.setup
+        cpus, _ = cpus_of(setup, self.operator_cpus)
+        return Sight(cpus, not setup.hides_pauses, not setup.hides_concurrent_time, self.has_safepoints)
+
+    def concurrent_workers(self) -> int:
+        return concurrent_workers_of(self.setup, cpus_of(self.setup, self.operator_cpus)[0])
+
+    def position(self, stamp: Stamp) -> float | None:
+        uptime, wall = stamp.uptime, stamp.wall
+        if self.by_uptime is None and (uptime is not None or wall is not None):
+            self.by_uptime = uptime is not None
+        if not self.by_uptime:
+            return wall
+        if uptime is None and wall is not None and self.origin is not None:
+            return wall - self.origin
+        return uptime
+
+    def observe(self, end: float, seconds: float) -> list[Span]:
+        """Widen the observed time to hold a collection, and return the time that is new."""
+        start = end - seconds
+        if self.first is None or self.last is None:
+            self.first, self.last = start, end
+            return [(end, seconds)]
+        spans = []
+        if start < self.first:
+            spans.append((self.first, min(self.first - start, DAY_SECONDS + seconds)))
+            self.first = start
+        if end > self.last:
+            spans.append((end, min(end - self.last, DAY_SECONDS + seconds)))
+            self.longest_silence = max(self.longest_silence, start - self.last)
+            self.last = end
+        return spans
+
+    def record(self) -> Jvm:
+        setup = self.setup
+        cpus, cpus_source = cpus_of(setup, self.operator_cpus)
+        start = self.guessed_origin if self.origin is None else self.origin
+        known = self.by_uptime and start is not None
+        return Jvm(
+            run=self.id,
+            start=as_date(start) if self.by_uptime and start is not None else None,
+            start_estimated=bool(known) and self.origin is None,
+            exited=self.exited,
+            collector=setup.collector,
+            version=setup.version,
+            flags=setup.flags,
+            heap_max_bytes=setup.heap_max_bytes,
+            cpus=float(cpus),
+            cpus_source=cpus_source,
+            parallel_workers=setup.parallel_workers,
+            concurrent_workers=setup.concurrent_workers,
+        )
+
+
+def plausible(time: float) -> float:
+    return min(max(time, 0.0), LATEST_TIME)
+
+
+def as_date(time: float) -> datetime:
+    return datetime.fromtimestamp(plausible(time), UTC)

@@ -1,0 +1,179 @@
+"""Follows one sequence of lines: a file, and the files that go on from it."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct, field
+
+from pipeline.gclog.items import Item, Mark, Setup
+from pipeline.gclog.reader import LogReader
+from pipeline.records.event import Event
+from pipeline.runs.flow import Flow
+from pipeline.runs.history import History
+from pipeline.runs.reading import Arrival, Observation, Reading
+from pipeline.runs.run import Run
+from pipeline.runs.stamp import Stamp
+
+# How long an event whose stamp jumped waits for the next one.
+DOUBT_SECONDS = 1
+
+
+class Track(Struct, omit_defaults=True):
+    """A reader, and its place among the runs of its log.
+
+    An event whose stamp does not follow the last one is doubted until the next event comes. If that
+    one goes on from before the jump, the stamp was wild. If not, the clock really moved.
+    """
+
+    reader: LogReader = field(default_factory=LogReader)
+    setup: Setup = Setup()
+    flow: Flow = field(default_factory=Flow)
+    run: str | None = None
+    last: Stamp = Stamp()
+    doubted: Event | None = None
+    in_new_file: bool = False
+
+    @property
+    def holding(self) -> bool:
+        return self.doubted is not None or self.reader.holding
+
+    def read(self, lines: Iterable[str], history: History, arrival: Arrival | None) -> Reading:
+        return _Pass(self, history, arrival).through(self.reader.read(lines))
+
+    def settle(self, quiet_seconds: float, history: History, arrival: Arrival) -> Reading:
+        items = self.reader.settle(quiet_seconds)
+        return _Pass(self, history, arrival).through(items, quiet_seconds >= DOUBT_SECONDS)
+
+    def finish(self, history: History, arrival: Arrival | None) -> Reading:
+        return _Pass(self, history, arrival).through(self.reader.finish(), decide=True)
+
+    def read_stray(self, lines: Iterable[str], history: History, arrival: Arrival) -> Reading:
+        """Use whatever stands alone in lines that came after their turn."""
+        stray = Track(run=self.run, setup=self.setup)
+        items = stray.reader.read(lines) + stray.reader.finish()
+        # Marks and half a setup would mislead out of their place.
+        kept = [item for item in items if not isinstance(item, Mark | Setup)]
+        return _Pass(stray, history, arrival).through(kept, decide=True)
+
+
+class _Pass:
+    """One pass of a track over what its reader put out."""
+
+    def __init__(self, track: Track, history: History, arrival: Arrival | None) -> None:
+        self.track, self.history, self.arrival = track, history, arrival
+        self.run = history.get(track.run)
+        self.reading = Reading()
+
+    def through(self, items: Iterable[Item], decide: bool = False) -> Reading:
+        for item in items:
+            if isinstance(item, Event):
+                self._take(item)
+            elif isinstance(item, Setup):
+                self._set_up(item)
+            elif isinstance(item, Mark):
+                self._mark(item)
+            else:
+                self.reading.unparsed.append(item.text)
+        if decide:
+            self._decide(None)
+        self.reading.date(self.arrival)
+        return self.reading
+
+    def _set_up(self, setup: Setup) -> None:
+        self.track.setup = setup
+        if self.run and not (self.track.in_new_file and self.run.events):
+            self.run.learn(setup)
+            self._changed(self.run)
+
+    def _mark(self, mark: Mark) -> None:
+        self._decide(None)
+        if mark is Mark.START:
+            self.track.setup, self.track.last = Setup(), Stamp()
+            self._join(self.history.begin()).has_header = True
+        elif self.run:
+            self.run.exited = True
+            self._changed(self.run)
+
+    def _take(self, event: Event) -> None:
+        track, stamp = self.track, Stamp.of(event)
+        if track.doubted:
+            self._decide(stamp)
+        run = self.run
+        if run and not run.events:
+            run = self._join(self.history.after_header(run, stamp))
+            track.flow = Flow(0, 0)
+        elif run is None or track.in_new_file:
+            run = self._join(self.history.at_new_file(event, stamp, self._rotates(event)))
+            if not run.events and _is_first(event):
+                track.flow = Flow(0, 0)
+        elif not stamp.follows(track.last):
+            track.doubted = event
+            return
+        track.in_new_file = False
+        self._place(event, stamp, run)
+
+    def _decide(self, following: Stamp | None) -> None:
+        track, run = self.track, self.run
+        event, track.doubted = track.doubted, None
+        if event is None or run is None:
+            return
+        stamp = Stamp.of(event)
+        if following and following.follows(track.last) and not following.follows(stamp):
+            stamp = stamp.between(track.last, following)
+            self.reading.wild_stamps += 1
+            event.time_estimated = stamp.wall is None
+            if stamp.uptime is None:
+                event.uptime_seconds = None
+        else:
+            believed = Stamp(stamp.uptime) if self._is_future(stamp) else stamp
+            rotates = self._rotates(event)
+            run = self._join(self.history.after_jump(run, track.last, event, believed, rotates))
+        self._place(event, stamp, run)
+
+    def _join(self, run: Run) -> Run:
+        if run is not self.run:
+            self.run, self.track.run, self.track.flow = run, run.id, Flow()
+        before = run.setup
+        run.learn(self.track.setup)
+        if not run.events or run.setup != before:
+            self._changed(run)
+        return run
+
+    def _place(self, event: Event, stamp: Stamp, run: Run) -> None:
+        run.events += 1
+        event.run, event.sequence, event.collector = run.id, run.events, run.setup.collector
+        if event.kind == "safepoint":
+            run.has_safepoints = True
+        elif event.kind in ("concurrent", "cycle") and event.concurrent_cpu_seconds is None:
+            workers = event.workers or run.concurrent_workers()
+            event.concurrent_cpu_seconds = event.duration_seconds * workers
+        self.track.flow.measure(event)
+
+        position, spans = run.position(stamp), []
+        if position is None:
+            position = run.position(self.track.last)
+            event.time_estimated = position is not None and run.origin is not None
+        else:
+            self.track.last = stamp
+            if event.kind not in ("safepoint", "stall"):
+                spans = run.observe(position, event.duration_seconds)
+        origin = run.origin
+        if stamp.wall is not None and position is not None:
+            origin = stamp.wall - position
+            if not self._is_future(stamp):
+                run.origin = origin
+        self.reading.observations.append(Observation(event, run, run.sight(), position, spans, origin))
+
+    def _rotates(self, event: Event) -> bool:
+        """Whether this kind of log begins with a header, so that a file with none is a later one."""
+        return event.gc_id is not None or self.track.setup.version is not None
+
+    def _is_future(self, stamp: Stamp) -> bool:
+        return self.arrival is not None and self.arrival.is_future(stamp.wall)
+
+    def _changed(self, run: Run) -> None:
+        self.reading.changed_runs[run.id] = run
+
+
+def _is_first(event: Event) -> bool:
+    """Whether nothing was collected before, so that all in use counts as allocated."""
+    return event.gc_id == 0 or (event.old is not None and event.old.before_bytes == 0)

@@ -1,0 +1,54 @@
+"""The share of CPU that is lost to GC. Sums are divided last, so percentages are never averaged."""
+
+from msgspec import Struct
+
+from pipeline.records.event import Event
+
+
+class Sight(Struct, frozen=True, array_like=True):
+    """A run's CPUs, and which figures its log shows."""
+
+    cpus: float
+    pauses: bool = True
+    concurrent: bool = True
+    safepoints: bool = False
+
+
+class Load(Struct, array_like=True, gc=False):
+    """CPU seconds lost and had. A JVM that cannot tell what it lost adds to neither."""
+
+    observed_seconds: float = 0.0
+    seq_lost_seconds: float = 0.0
+    seq_had_seconds: float = 0.0
+    conc_lost_seconds: float = 0.0
+    conc_had_seconds: float = 0.0
+
+    def observe(self, seconds: float, sight: Sight) -> None:
+        self.observed_seconds += seconds
+        if sight.pauses:
+            self.seq_had_seconds += seconds * sight.cpus
+        if sight.concurrent:
+            self.conc_had_seconds += seconds * sight.cpus
+
+    def charge(self, event: Event, share: float, sight: Sight) -> None:
+        if event.kind == "pause":
+            self.seq_lost_seconds += share * event.duration_seconds * sight.cpus
+        elif event.concurrent_cpu_seconds and sight.concurrent:
+            self.conc_lost_seconds += share * event.concurrent_cpu_seconds
+
+    def merge(self, other: "Load") -> None:
+        self.observed_seconds += other.observed_seconds
+        self.seq_lost_seconds += other.seq_lost_seconds
+        self.seq_had_seconds += other.seq_had_seconds
+        self.conc_lost_seconds += other.conc_lost_seconds
+        self.conc_had_seconds += other.conc_had_seconds
+
+    def percentages(self) -> dict[str, float | None]:
+        seq = _percent(self.seq_lost_seconds, self.seq_had_seconds)
+        conc = _percent(self.conc_lost_seconds, self.conc_had_seconds)
+        total = None if seq is None or conc is None else round(seq + conc, 9)
+        return {"gc_seq_load": seq, "gc_conc_load": conc, "gc_tot_load": total}
+
+
+def _percent(lost: float, had: float) -> float | None:
+    return round(100 * lost / had, 9) if had > 0 else None

@@ -1,0 +1,41 @@
+"""The last five minutes of a row, which the gauges describe."""
+
+from msgspec import Struct
+
+from pipeline.stats.load import Load
+
+HORIZON_SECONDS = 300
+SLICE_SECONDS = 10
+LEAST_OBSERVED_SECONDS = 10
+
+
+class Recent(Struct, array_like=True):
+    slices: dict[int, Load] = {}
+    last_event: float | None = None
+    heap_after_bytes: int | None = None
+    heap_capacity_bytes: int | None = None
+
+    def slice(self, start: int) -> Load:
+        if (load := self.slices.get(start)) is None:
+            load = self.slices[start] = Load()
+        return load
+
+    def merge(self, newer: "Recent") -> None:
+        for start, load in newer.slices.items():
+            self.slice(start).merge(load)
+        if newer.last_event is not None:
+            self.last_event = max(self.last_event or 0.0, newer.last_event)
+        if newer.heap_after_bytes is not None:
+            self.heap_after_bytes = newer.heap_after_bytes
+            self.heap_capacity_bytes = newer.heap_capacity_bytes
+
+    def forget(self, now: float) -> None:
+        for start in [start for start in self.slices if start < now - HORIZON_SECONDS]:
+            del self.slices[start]
+
+    def load(self, now: float) -> Load:
+        total = Load()
+        for start, load in self.slices.items():
+            if start >= now - HORIZON_SECONDS:
+                total.merge(load)
+        return total

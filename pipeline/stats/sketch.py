@@ -1,0 +1,32 @@
+"""Quantiles from sparse logarithmic buckets, which merge exactly and in any order."""
+
+import math
+from collections.abc import Sequence
+
+# A bucket's middle is within 0.5% of all that it holds, and so within 1% of any other estimate.
+GAMMA = 1.01
+SMALLEST_SECONDS = 1e-9
+_PER_LOG = 1 / math.log(GAMMA)
+
+Buckets = dict[int, int]
+
+
+def bucket_of(seconds: float) -> int:
+    return math.ceil(math.log(max(seconds, SMALLEST_SECONDS)) * _PER_LOG)
+
+
+def middle_of(bucket: int) -> float:
+    return 2 * GAMMA**bucket / (GAMMA + 1)
+
+
+def quantiles(buckets: Buckets, per_mille: Sequence[int]) -> list[float]:
+    """The nearest-rank quantiles of a sketch that is not empty, for ascending `per_mille`."""
+    total = sum(buckets.values())
+    ranks = [-(-total * share // 1000) for share in per_mille]
+    found: list[float] = []
+    seen = 0
+    for bucket in sorted(buckets):
+        seen += buckets[bucket]
+        while len(found) < len(ranks) and seen >= ranks[len(found)]:
+            found.append(middle_of(bucket))
+    return found

@@ -1,0 +1,78 @@
+"""Tumbling windows, and their records."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from pipeline.records.names import Names, Scope, Source
+from pipeline.records.window import LoadSums, Sketch, Window
+from pipeline.stats.load import Load
+from pipeline.stats.sketch import GAMMA
+from pipeline.stats.totals import FIGURES, Totals
+
+
+class Row(Struct, frozen=True, array_like=True, cache_hash=True):
+    """What statistics are kept for: one JVM, app, host or role, as one source sees it."""
+
+    scope: Scope
+    source: Source
+    names: Names
+
+
+def window_of(time: float, width: int) -> int:
+    return int(time // width) * width
+
+
+def spread(end: float, seconds: float, width: int) -> Iterator[tuple[int, float]]:
+    """Each window that the seconds before `end` touch, latest first, with its part of them."""
+    start = window_of(end, width)
+    room = end - start
+    while seconds > room:
+        if room:
+            yield start, room
+        start, seconds, room = start - width, seconds - room, width
+    yield start, seconds
+
+
+def window_record(row: Row, start: int, width: int, part: int, totals: Totals) -> Window:
+    window = Window(
+        scope=row.scope,
+        source=row.source,
+        start=datetime.fromtimestamp(start, UTC),
+        end=datetime.fromtimestamp(start + width, UTC),
+        part=part,
+        **_figures(totals),
+    )
+    window.label(row.names)
+    return window
+
+
+def merge_windows(windows: Iterable[Window]) -> Window:
+    """One record for the parts, or the successive windows, of a row."""
+    first, *others = records = sorted(windows, key=lambda w: (w.start, w.part))
+    if not others:
+        return first
+    totals = Totals()
+    for record in records:
+        totals.merge(_totals(record))
+    return replace(first, end=max(w.end for w in records), **_figures(totals))
+
+
+def _figures(totals: Totals) -> dict[str, Any]:
+    buckets = sorted(totals.sketch)
+    return {
+        **totals.statistics(),
+        "load_sums": LoadSums(*astuple(totals.load)[1:]),
+        "sketch": Sketch(GAMMA, buckets, [totals.sketch[bucket] for bucket in buckets]),
+    }
+
+
+def _totals(window: Window) -> Totals:
+    return Totals(
+        Load(window.observed_seconds or 0.0, *astuple(window.load_sums)),
+        dict(zip(window.sketch.buckets, window.sketch.counts, strict=True)),
+        **{name: getattr(window, name) for name in FIGURES},
+    )
