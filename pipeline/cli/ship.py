@@ -1,0 +1,51 @@
+"""gcstream ship"""
+
+import sys
+from contextlib import nullcontext, suppress
+from typing import Annotated
+
+import typer
+
+from pipeline.cli.labels import App, Env, Host, Role
+from pipeline.cli.options import Brokers, Cpus, Files, Namespace
+
+
+def ship(
+    files: Files,
+    app: App = None,
+    role: Role = None,
+    env: Env = None,
+    host: Host = None,
+    cpus: Cpus = None,
+    follow: Annotated[
+        bool,
+        typer.Option(
+            "--follow",
+            "-f",
+            help="Keep sending new lines, across rotations and restarts, until Ctrl-C. "
+            "A file need not exist yet.",
+        ),
+    ] = False,
+    brokers: Brokers = None,
+    namespace: Namespace = None,
+) -> None:
+    """Send the lines of GC logs to Kafka, as Filebeat would.
+
+    Example: gcstream ship /var/log/shop/gc.log* --app shop --role api --follow
+    """
+    from pipeline.local.filebeat import Labels
+    from pipeline.local.shipper import Shipper
+    from pipeline.local.shipping import Shipment
+    from pipeline.local.signals import stop_request, tidy_exit
+    from pipeline.reports.text import count
+    from pipeline.settings import Settings
+
+    settings = Settings.given(brokers=brokers, namespace=namespace)
+    shipment = Shipment(files, follow=follow)
+    shipper = Shipper(settings, Labels(host, app, role, env, cpus))
+    with suppress(KeyboardInterrupt) if follow else nullcontext(), tidy_exit() as stack:
+        stack.callback(shipper.flush)
+        shipment.send_fixed(shipper)
+        with stop_request() as stop:
+            shipment.follow(shipper, stop.is_set)
+    print(f"Sent {count(shipper.sent)} lines to {shipper.topic}.", file=sys.stderr)
