@@ -1,0 +1,69 @@
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A small JVM with a known GC condition, for the demo. It runs until it is stopped.
+ *
+ * <pre>java SampleApp healthy|leaking|thrashing</pre>
+ */
+public final class SampleApp {
+    private static final int KB = 1024;
+    private static final int TICK_MILLIS = 50;
+    private static final long HEAP_KB = Runtime.getRuntime().maxMemory() / KB;
+
+    /** Chains of small objects, which cost a collector more to trace than arrays do. */
+    private record Entry(Entry next, byte[] payload) {}
+
+    private static final List<Entry> retained = new ArrayList<>();
+    /** Volatile, so that the compiler cannot do away with the garbage. */
+    private static volatile Object request;
+
+    public static void main(String[] args) throws InterruptedException {
+        Runnable tick = switch (args[0]) {
+            case "healthy" -> SampleApp::healthy;
+            case "leaking" -> SampleApp::leaking;
+            case "thrashing" -> SampleApp::thrashing;
+            default -> throw new IllegalArgumentException("unknown condition: " + args[0]);
+        };
+        while (true) {
+            tick.run();
+            Thread.sleep(TICK_MILLIS);
+        }
+    }
+
+    /** Everything dies young. */
+    private static void healthy() {
+        serve(1024);
+    }
+
+    /** Fills the heap in about ten minutes, and lets go just before it would die. */
+    private static void leaking() {
+        serve(768);
+        retain(6);
+        if (retained.size() > HEAP_KB * 0.75) {
+            retained.clear();
+        }
+    }
+
+    /** The live data overflows the old generation, so that every collection is a full one. */
+    private static void thrashing() {
+        retain((int) (HEAP_KB * 0.8) - retained.size());
+        serve(1536);
+    }
+
+    private static void serve(int kilobytes) {
+        for (int i = 0; i < kilobytes; i++) {
+            request = new byte[KB];
+        }
+    }
+
+    private static void retain(int kilobytes) {
+        for (int i = 0; i < kilobytes; i++) {
+            Entry chain = null;
+            for (int link = 0; link < 8; link++) {
+                chain = new Entry(chain, new byte[88]); // 128 bytes with their headers
+            }
+            retained.add(chain);
+        }
+    }
+}
