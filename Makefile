@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: help demo test lint
+
+help:
+	@echo 'make demo   Kafka, a worker and sample JVMs, in a live table. Options: ARGS="--port 19092"'
+	@echo 'make test   All tests, against a real broker. Some of them: ARGS=tests/local'
+	@echo 'make lint   Style, types and layers'
+
+# With exec, no shell stands between make's signals and the command.
+demo: $(INSTALLED)
+	@exec $(BIN)/gcstream up --demo $(ARGS)
+
+test: $(INSTALLED)
+	@exec $(BIN)/pytest $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo 'Installing gcstream and its dependencies into .venv' >&2
+	@$(BIN)/pip install --disable-pip-version-check --constraint constraints.txt --editable '.[dev]' >&2
+	@touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo 'gcstream needs Python 3.11 or later, and $(PYTHON) is missing or older.' \
+			'Install one, and name it: make $(MAKECMDGOALS) PYTHON=python3.12' >&2; exit 2; }
+	@echo 'Creating .venv' >&2
+	@$(PYTHON) -m venv .venv || { \
+		echo 'Could not create .venv. On Debian and Ubuntu: apt install python3-venv' >&2; exit 2; }
