@@ -36,9 +36,17 @@ class Settings(BaseSettings):
     session_timeout: float = Field(
         default=10, ge=6, le=300, description="Seconds until a dead worker's partitions move on."
     )
+    watchdog_seconds: float = Field(
+        default=60,
+        ge=1,
+        description="The worker exits if its loop is blocked this long, or its recovery or input "
+        "stands still for twice as long.",
+    )
     window_seconds: int = Field(default=60, ge=1, le=86400, description="Length of a window.")
     max_series: int = Field(
-        default=10_000, ge=1, description="The most JVMs, hosts, apps or roles in a worker's metrics."
+        default=10_000,
+        ge=1,
+        description="The most JVMs, hosts, apps or roles in a worker's metrics.",
     )
 
     @classmethod

@@ -8,16 +8,21 @@ from typing import Any
 from msgspec.structs import asdict
 
 from pipeline.files.logs import LogFile, no_gc_content
+from pipeline.records.event import Event
+from pipeline.records.names import Names
 from pipeline.runs.history import History
 from pipeline.runs.reading import Observation, Reading
 from pipeline.runs.run import Run
 from pipeline.runs.track import Track
+from pipeline.shippers.naming import log_name
 from pipeline.stats.totals import Totals
 
 UNPARSED_EXAMPLES = 5
 
 
-def read_log(files: Sequence[LogFile], cpus: float | None) -> Iterator[tuple[LogFile, int, Reading]]:
+def read_log(
+    files: Sequence[LogFile], cpus: float | None
+) -> Iterator[tuple[LogFile, int, Reading]]:
     """Each block of a log: its file, its number of lines, and what they came to."""
     history, track = History(str(files[0].path.absolute()), cpus), Track()
     for file in files:
@@ -27,6 +32,15 @@ def read_log(files: Sequence[LogFile], cpus: float | None) -> Iterator[tuple[Log
     yield files[-1], 0, track.finish(history, None)
     if not track.reader.recognised:
         raise no_gc_content(files)
+
+
+def read_events(logs: Sequence[Sequence[LogFile]], cpus: float | None) -> Iterator[Event]:
+    for files in logs:
+        names = Names(jvm=log_name(str(files[0].path)))
+        for _, _, reading in read_log(files, cpus):
+            for seen in reading.observations:
+                seen.event.label(names)
+                yield seen.event
 
 
 @dataclass

@@ -29,7 +29,9 @@ class SinkReader:
             raise UserError(
                 f"There is no topic {self._topic}. A worker creates it; check --namespace."
             )
-        self._partitions = [TopicPartition(self._topic, n, OFFSET_BEGINNING) for n in topic.partitions]
+        self._partitions = [
+            TopicPartition(self._topic, n, OFFSET_BEGINNING) for n in topic.partitions
+        ]
         self._consumer = Consumer(
             config
             | {

@@ -20,7 +20,11 @@ _CHANGELOG = {
     "min.cleanable.dirty.ratio": "0.1",
     "delete.retention.ms": "3600000",
 }
-_KEYED_SINK = {"cleanup.policy": "compact,delete", "segment.ms": "3600000", "retention.ms": _WEEK_MS}
+_KEYED_SINK = {
+    "cleanup.policy": "compact,delete",
+    "segment.ms": "3600000",
+    "retention.ms": _WEEK_MS,
+}
 
 
 class UnreachableError(UserError):
@@ -59,7 +63,10 @@ class Topics:
             Topic(self.deltas, between, fixed=True),
             Topic(self.feeds_changelog, _CHANGELOG, fixed=True),
             Topic(self.windows_changelog, _CHANGELOG, fixed=True),
-            *(Topic(self.sink(kind), _KEYED_SINK if sink.keyed else {}) for kind, sink in SINKS.items()),
+            *(
+                Topic(self.sink(kind), _KEYED_SINK if sink.keyed else {})
+                for kind, sink in SINKS.items()
+            ),
         ]
 
 

@@ -39,4 +39,6 @@ def _cpus_for(parallel_workers: int, collector: str | None) -> int:
         return int(parallel_workers / 0.6)
     if collector == "Shenandoah":
         return parallel_workers * 2
-    return parallel_workers if parallel_workers <= 8 else 8 + math.ceil((parallel_workers - 8) * 8 / 5)
+    return (
+        parallel_workers if parallel_workers <= 8 else 8 + math.ceil((parallel_workers - 8) * 8 / 5)
+    )

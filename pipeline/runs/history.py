@@ -80,6 +80,10 @@ class History(Struct, omit_defaults=True):
         if (start := stamp.jvm_start) is None:
             return None
         for run in reversed(self.runs):
-            if run.by_uptime and run.origin is not None and abs(run.origin - start) <= SLACK_SECONDS:
+            if (
+                run.by_uptime
+                and run.origin is not None
+                and abs(run.origin - start) <= SLACK_SECONDS
+            ):
                 return run
         return None

@@ -68,7 +68,10 @@ class Reading:
             if seen.position is None:
                 continue
             if run.guessed_origin is None or guess < run.guessed_origin:
-                if run.guessed_origin is not None and guess < run.guessed_origin - CATCHING_UP_SECONDS:
+                if (
+                    run.guessed_origin is not None
+                    and guess < run.guessed_origin - CATCHING_UP_SECONDS
+                ):
                     catching_up.add(run.id)
                     self.changed_runs[run.id] = run
                 run.guessed_origin = guess

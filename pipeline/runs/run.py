@@ -34,6 +34,9 @@ class Run(Struct, omit_defaults=True):
     first: float | None = None
     last: float | None = None
     longest_silence: float = 0.0
+    # For the gauges, which count quiet time before the log confirms it.
+    live_origin: float | None = None
+    credited: float = 0.0
 
     def learn(self, setup: Setup) -> None:
         told = {name: value for name, value in asdict(setup).items() if value is not None}
@@ -42,7 +45,9 @@ class Run(Struct, omit_defaults=True):
     def sight(self) -> Sight:
         setup = self.setup
         cpus, _ = cpus_of(setup, self.operator_cpus)
-        return Sight(cpus, not setup.hides_pauses, not setup.hides_concurrent_time, self.has_safepoints)
+        return Sight(
+            cpus, not setup.hides_pauses, not setup.hides_concurrent_time, self.has_safepoints
+        )
 
     def concurrent_workers(self) -> int:
         return concurrent_workers_of(self.setup, cpus_of(self.setup, self.operator_cpus)[0])

@@ -161,10 +161,12 @@ class _Pass:
             origin = stamp.wall - position
             if not self._is_future(stamp):
                 run.origin = origin
-        self.reading.observations.append(Observation(event, run, run.sight(), position, spans, origin))
+        self.reading.observations.append(
+            Observation(event, run, run.sight(), position, spans, origin)
+        )
 
     def _rotates(self, event: Event) -> bool:
-        """Whether this kind of log begins with a header, so that a file with none is a later one."""
+        """Whether such a log begins with a header, so that a file with none is a later one."""
         return event.gc_id is not None or self.track.setup.version is not None
 
     def _is_future(self, stamp: Stamp) -> bool:

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from pipeline.records.base import Labelled
 from pipeline.records.dead_letter import DeadLetter
 from pipeline.records.event import Event
@@ -22,3 +24,15 @@ SINKS: dict[SinkKind, Sink] = {
     "jvms": Sink(Jvm, keyed=True),
     "dead-letters": Sink(DeadLetter, keyed=False),
 }
+KIND_OF = {sink.record: kind for kind, sink in SINKS.items()}
+
+
+def key_of(record: Labelled) -> bytes | None:
+    """The Kafka key. A run's events share one, so that they stay in order."""
+    match record:
+        case Event(run=str(run)) | Jvm(run=run):
+            return run.encode()
+        case Window():
+            identity = record.scope, record.source, record.names, record.start, record.end
+            return msgspec.json.encode((*identity, record.part))
+    return None

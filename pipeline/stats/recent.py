@@ -35,7 +35,7 @@ class Recent(Struct, array_like=True):
 
     def load(self, now: float) -> Load:
         total = Load()
-        for start, load in self.slices.items():
+        for start, load in self.slices.copy().items():  # a scrape runs beside the worker
             if start >= now - HORIZON_SECONDS:
                 total.merge(load)
         return total

@@ -1,0 +1,34 @@
+"""The entry point, and the list of commands."""
+
+import sys
+
+import typer
+
+from pipeline.cli.analyze import analyze
+from pipeline.cli.broker import broker
+from pipeline.cli.events import events
+from pipeline.cli.read import read
+from pipeline.cli.ship import ship
+from pipeline.cli.top import top
+from pipeline.cli.up import up
+from pipeline.cli.worker import worker
+from pipeline.errors import UserError
+from pipeline.reports.text import plain
+
+app = typer.Typer(
+    help="GC observability for JVM fleets, on Kafka. Try: gcstream analyze gc.log",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (up, broker, worker, ship, read, top, analyze, events):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="gcstream")
+    except UserError as error:
+        print("gcstream:", "\n".join(map(plain, str(error).split("\n"))), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,117 @@
+"""How far the stages have come, on all workers, by the group's offsets and the topics' ends."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from pipeline.kafka.clients import client_config
+from pipeline.kafka.topics import TIMEOUT_SECONDS, Topics, cluster_metadata
+from pipeline.settings import Settings
+
+# Committed with the offset of a partition whose stage has something left for a timer.
+UNSETTLED = "unsettled"
+METADATA_SECONDS = 30
+REMEMBERED_SAMPLES = 120
+
+Partition = tuple[str, int]
+
+
+class Committed(NamedTuple):
+    offset: int = 0
+    settled: bool = True
+
+
+class Sample(NamedTuple):
+    time: float
+    committed: dict[Partition, Committed]
+    ends: dict[Partition, int]  # read after the offsets, so they hold all that those produced
+
+    def reached(self, partition: Partition, end: int) -> bool:
+        return self.committed.get(partition, Committed()).offset >= end
+
+
+class Sampler:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._admin = settings, AdminClient(client_config(settings))
+        self._partitions: list[Partition] = []
+        self._listed_at = 0.0
+
+    def sample(self) -> Sample:
+        now = time.time()
+        if now - self._listed_at > METADATA_SECONDS:  # the input topic may gain partitions
+            topics = cluster_metadata(self._admin, self._settings).topics
+            inputs = [name for name in Topics(self._settings).inputs if name in topics]
+            self._partitions = [(name, n) for name in inputs for n in topics[name].partitions]
+            self._listed_at = now
+        return Sample(now, self._committed(), self._ends())
+
+    def _committed(self) -> dict[Partition, Committed]:
+        request = ConsumerGroupTopicPartitions(self._settings.namespace)
+        (answer,) = self._admin.list_consumer_group_offsets(
+            [request], request_timeout=TIMEOUT_SECONDS
+        ).values()
+        return {
+            (tp.topic, tp.partition): Committed(tp.offset, tp.metadata != UNSETTLED)
+            for tp in answer.result().topic_partitions
+        }
+
+    def _ends(self) -> dict[Partition, int]:
+        latest = {TopicPartition(*partition): OffsetSpec.latest() for partition in self._partitions}
+        answers = self._admin.list_offsets(latest, request_timeout=TIMEOUT_SECONDS)
+        return {(tp.topic, tp.partition): answer.result().offset for tp, answer in answers.items()}
+
+
+class Watermarks:
+    """For each stage's topic, a time before which all input has been through that stage."""
+
+    def __init__(self, topics: tuple[str, ...]) -> None:
+        self.through: dict[str, float] = {}
+        self.ends: dict[Partition, int] = {}
+        self._goals = {
+            topic: deque[tuple[float, Sample]](maxlen=REMEMBERED_SAMPLES) for topic in topics
+        }
+
+    def advance(self, sample: Sample) -> None:
+        self.ends = sample.ends
+        upstream: float | None = sample.time
+        for topic, goals in self._goals.items():
+            if upstream is not None:
+                goals.append((upstream, sample))
+            while goals and all(
+                sample.reached(partition, end)
+                for partition, end in goals[0][1].ends.items()
+                if partition[0] == topic
+            ):
+                self.through[topic] = goals.popleft()[0]
+            upstream = self.through.get(topic)
+
+
+def wait_until_through(settings: Settings, alive: Callable[[], None]) -> None:
+    """Return when all that is on the input topic now is in the sinks. `alive` may raise."""
+    sampler = Sampler(settings)
+
+    def sample() -> Sample:
+        while True:
+            alive()
+            try:
+                return sampler.sample()
+            except KafkaException:
+                time.sleep(0.5)  # a new broker takes a moment to find the group a coordinator
+
+    for topic in Topics(settings).inputs:
+        ends = {partition: end for partition, end in sample().ends.items() if partition[0] == topic}
+        while ends:
+            time.sleep(0.1)
+            latest = sample()
+            ends = {
+                partition: end
+                for partition, end in ends.items()
+                if not (
+                    latest.reached(partition, end)
+                    and latest.committed.get(partition, Committed()).settled
+                )
+            }

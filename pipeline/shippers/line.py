@@ -1,0 +1,28 @@
+"""A log line as it travels, and the log that it came from."""
+
+from msgspec import Struct
+
+from pipeline.records.dead_letter import Reason
+from pipeline.records.names import Names
+
+
+class Origin(Struct, frozen=True, array_like=True, cache_hash=True):
+    feed: str
+    names: Names
+    file: str = ""
+    fingerprinted: bool = False
+    cpus: float | None = None
+
+
+class Line(Struct, frozen=True, array_like=True, gc=False):
+    text: str  # several lines, if the shipper joined them
+    read_at: float
+    offset: int = -1  # of its first byte in its file; -1 if the shipper doesn't say
+    reach: int = -1  # the next line begins no later than this, unless one is missing
+
+
+class UnreadableError(Exception):
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason: Reason = reason
+        self.detail = detail

@@ -1,0 +1,94 @@
+"""The fleet's metrics, built at each scrape from the rows that this worker owns."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from prometheus_client.core import Metric
+from prometheus_client.utils import floatToGoString
+
+from pipeline.records.names import SCOPE_NAMES, Scope
+from pipeline.sinks.catalogue import JVM_METRICS, PAUSE_BUCKETS, families
+from pipeline.stats.load import Load
+from pipeline.stats.recent import LEAST_OBSERVED_SECONDS, Recent
+from pipeline.stats.sketch import middle_of
+from pipeline.stats.totals import Totals
+from pipeline.stats.windows import Row
+
+LiveRows = Iterable[tuple[Row, Recent, Totals | None]]
+
+_BOUNDS = [*map(floatToGoString, PAUSE_BUCKETS), "+Inf"]
+_JVM_COUNTERS = {
+    "gcstream_allocated_bytes_total": "allocated_bytes",
+    "gcstream_promoted_bytes_total": "promoted_bytes",
+    "gcstream_full_pauses_total": "full_count",
+    "gcstream_stalls_total": "stall_count",
+    "gcstream_stall_seconds_total": "stall_seconds",
+}
+
+
+class _Series(NamedTuple):
+    row: Row
+    recent: Recent
+    counted: Totals | None
+    load: Load
+
+
+def jvm_metrics(rows: LiveRows, now: float, caught_up: bool, max_series: int) -> Iterator[Metric]:
+    by_scope: dict[Scope, list[_Series]] = defaultdict(list)
+    for row, recent, counted in rows:
+        by_scope[row.scope].append(_Series(row, recent, counted, recent.load(now)))
+    metrics = families(JVM_METRICS)
+    for scope in SCOPE_NAMES:
+        series = by_scope[scope]
+        hidden = max(len(series) - max_series, 0)
+        metrics["gcstream_hidden_series"].add_sample(
+            "gcstream_hidden_series", {"scope": scope}, hidden
+        )
+        if hidden:  # keep those that an alert could be about
+            series = sorted(series, key=_worst_first)[:max_series]
+        for one in series:
+            _add_series(metrics, one, caught_up)
+    return iter(metrics.values())
+
+
+def _worst_first(series: _Series) -> float:
+    return -max(value or 0.0 for value in series.load.percentages().values())
+
+
+def _add_series(metrics: dict[str, Metric], series: _Series, caught_up: bool) -> None:
+    row, recent, counted, load = series
+    labels: dict[str, str] = {"scope": row.scope, "source": row.source}
+    labels |= {
+        name: value for name in SCOPE_NAMES[row.scope] if (value := getattr(row.names, name))
+    }
+
+    def add(name: str, value: float | None) -> None:
+        if value is not None:
+            metrics[name].add_sample(name, labels, value)
+
+    add("gcstream_last_event_timestamp_seconds", recent.last_event)
+    if caught_up:
+        add("gcstream_observed_seconds", load.observed_seconds)
+        if load.observed_seconds >= LEAST_OBSERVED_SECONDS:
+            for name, value in load.percentages().items():
+                add(name, value)
+    if row.scope == "jvm":
+        add("gcstream_heap_after_gc_bytes", recent.heap_after_bytes)
+        add("gcstream_heap_capacity_bytes", recent.heap_capacity_bytes)
+        for name, figure in _JVM_COUNTERS.items():
+            add(name, getattr(counted, figure, None))
+    elif row.scope == "app_role" and counted and counted.pause_total_seconds is not None:
+        _add_histogram(metrics["gcstream_pause_seconds"], labels, counted)
+
+
+def _add_histogram(metric: Metric, labels: dict[str, str], counted: Totals) -> None:
+    counts = [0] * len(_BOUNDS)
+    for bucket, count in counted.sketch.copy().items():
+        counts[bisect_left(PAUSE_BUCKETS, middle_of(bucket))] += count
+    for bound, count in zip(_BOUNDS, accumulate(counts), strict=True):
+        metric.add_sample(f"{metric.name}_bucket", labels | {"le": bound}, count)
+    metric.add_sample(f"{metric.name}_count", labels, sum(counts))
+    metric.add_sample(f"{metric.name}_sum", labels, counted.pause_total_seconds or 0.0)

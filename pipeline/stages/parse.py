@@ -1,0 +1,166 @@
+"""Stage 2: orders each feed's lines, reads them, and sums their events for the roll-up."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import msgspec
+
+from pipeline.records.dead_letter import Reason
+from pipeline.records.names import Names
+from pipeline.runs.history import History
+from pipeline.runs.reading import Reading
+from pipeline.runs.run import Run
+from pipeline.stages.contract import Counts, Input, Moment, Output, Place, dead_letter, pack
+from pipeline.stages.feed import Feed, Visit
+from pipeline.stages.route import Chunk
+from pipeline.stages.shard import Shard
+from pipeline.stages.stored import unversioned
+from pipeline.stages.tally import EMPTY_WINDOWS_PER_SECOND, Tally
+
+FEED_MEMORY_SECONDS = 2 * 86_400
+MAX_FEEDS = 25_000
+SWEEP_SECONDS = 2
+UNPARSED_EXAMPLES = 20  # for each feed; the rest are only counted
+
+log = logging.getLogger(__name__)
+_chunks = msgspec.msgpack.Decoder(list[Chunk])
+
+
+class Parse:
+    def __init__(
+        self, stored: Mapping[bytes, bytes], partitions: int, window_seconds: int, counts: Counts
+    ) -> None:
+        self.shard = Shard[str, Feed](str, Feed, stored)
+        self._partitions, self._counts = partitions, counts
+        self._tally, self._output = Tally(window_seconds), Output()
+        self._changed_runs: dict[str, tuple[Names, Run]] = {}
+        self._holding = {name for name, feed in self.shard.entries.items() if feed.holding}
+        self._swept_at = 0.0
+
+    @property
+    def settled(self) -> bool:
+        return not self._holding
+
+    def apply(self, batch: Sequence[Input], moment: Moment) -> None:
+        # All of a feed's chunks are offered before any gap is given up on.
+        by_feed: dict[str, list[Chunk]] = defaultdict(list)
+        for record in batch:
+            try:
+                for chunk in unversioned(record.value or b"", _chunks):
+                    by_feed[chunk.origin.feed].append(chunk)
+            except msgspec.DecodeError as error:
+                self._reject(
+                    "unknown-envelope", str(error), record.value or b"", Place.of(record), moment
+                )
+        for name, chunks in by_feed.items():
+            feed = self.shard.entries.get(name) or _new_feed(chunks[0], moment)
+            refund = EMPTY_WINDOWS_PER_SECOND * max(moment.now - feed.active_at, 0)
+            feed.empty_windows, feed.place = max(feed.empty_windows - refund, 0), chunks[0].place
+            with self._visit(name, feed, moment, chunks) as visit:
+                for chunk in chunks:
+                    visit.offer(chunk.origin, chunk.lines)
+                visit.advance()
+        while len(self.shard.entries) > MAX_FEEDS:
+            self._forget(next(iter(self.shard.entries)), moment)
+            self._counts["evictions", "feeds"] += 1
+
+    def tick(self, moment: Moment) -> None:
+        if moment.steady_since is None:
+            return
+        self._holding = {name for name in self._holding if name in self.shard.entries}
+        for name in list(self._holding):
+            with self._visit(name, self.shard.entries[name], moment) as visit:
+                visit.advance()
+        if moment.now - self._swept_at >= SWEEP_SECONDS:
+            self._swept_at = moment.now
+            self._sweep(moment)
+
+    def drain(self) -> Output:
+        output, self._output = self._output, Output()
+        for names, run in self._changed_runs.values():
+            record = run.record()
+            record.label(names)
+            output.records.append(record)
+        self._changed_runs.clear()
+        keyed = ((msgspec.msgpack.encode(delta.row), delta) for delta in self._tally.drain())
+        output.onward = pack(keyed, self._partitions)
+        return output
+
+    def _sweep(self, moment: Moment) -> None:
+        for name, feed in list(self.shard.entries.items()):
+            if moment.now - feed.active_at > FEED_MEMORY_SECONDS:
+                self._forget(name, moment)
+            elif (
+                moment.age(feed.active_at) >= SWEEP_SECONDS
+                and name not in self._holding
+                and self._tally.credit_quiet(feed, moment.now)
+            ):
+                self.shard.put(name, feed)
+
+    def _forget(self, name: str, moment: Moment) -> None:
+        with self._visit(name, self.shard.entries[name], moment) as visit:
+            visit.close()
+        self._drop(name)
+
+    def _drop(self, name: str) -> None:
+        self.shard.delete(name)
+        self._holding.discard(name)
+
+    @contextmanager
+    def _visit(
+        self, name: str, feed: Feed, moment: Moment, chunks: Sequence[Chunk] = ()
+    ) -> Iterator[Visit]:
+        """A bug costs one feed its chunks and its state, where a crash would recur for ever."""
+        visit = Visit(feed, moment, self._counts)
+        try:
+            yield visit
+            for reading in visit.readings:
+                self._publish(feed, reading, moment)
+        except Exception as error:
+            log.exception("A bug in gcstream reset the feed of %r. Please report it.", feed.names)
+            lines = "\n".join(line.text for chunk in chunks for line in chunk.lines)
+            self._reject(
+                "internal-error", repr(error), lines.encode(), feed.place, moment, feed.names
+            )
+            self._drop(name)
+            return
+        if chunks or visit.readings:
+            self.shard.put(name, feed)
+        (self._holding.add if feed.holding else self._holding.discard)(name)
+
+    def _publish(self, feed: Feed, reading: Reading, moment: Moment) -> None:
+        for seen in reading.observations:
+            seen.event.label(feed.names)
+            self._output.records.append(seen.event)
+            self._tally.add(feed, seen, moment.now)
+        for run in reading.changed_runs.values():
+            if run.events or feed.history.get(run.id):  # else it was only a known run's late header
+                self._changed_runs[run.id] = feed.names, run
+        self._counts["events", ""] += len(reading.observations)
+        self._counts["wild_stamps", ""] += reading.wild_stamps
+        self._counts["unparsed_lines", ""] += len(reading.unparsed)
+        for text in reading.unparsed[: UNPARSED_EXAMPLES - feed.examples]:
+            feed.examples += 1
+            detail = "The line looks like GC output, and was not understood."
+            self._reject("unparsed", detail, text.encode(), feed.place, moment, feed.names)
+
+    def _reject(
+        self,
+        reason: Reason,
+        detail: str,
+        value: bytes,
+        place: Place,
+        moment: Moment,
+        names: Names | None = None,
+    ) -> None:
+        letter = dead_letter(reason, detail, value, place, moment.now)
+        letter.label(names or Names())
+        self._output.records.append(letter)
+        self._counts["dead_letters", reason] += 1
+
+
+def _new_feed(chunk: Chunk, moment: Moment) -> Feed:
+    origin = chunk.origin
+    return Feed(origin.names, History(f"{origin.feed} {moment.now}"), chunk.place)

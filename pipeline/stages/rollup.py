@@ -1,0 +1,147 @@
+"""Stage 3: the windows of all five scopes, and what the metrics show."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from pipeline.stages.contract import Counts, Input, Moment, Output, Place, dead_letter
+from pipeline.stages.deltas import Delta, LiveDelta, WindowDelta
+from pipeline.stages.shard import Shard
+from pipeline.stages.stored import unversioned
+from pipeline.stats.recent import HORIZON_SECONDS, Recent
+from pipeline.stats.totals import Totals
+from pipeline.stats.windows import Row, window_record
+
+SEND_SECONDS = 3
+WINDOW_MEMORY_SECONDS = 300
+SERIES_MEMORY_SECONDS = 3 * HORIZON_SECONDS
+MAX_ENTRIES = 50_000
+
+_deltas = msgspec.msgpack.Decoder(list[Delta])
+
+
+class OpenWindow(Struct, array_like=True, tag="w"):
+    part: int
+    totals: Totals
+    touched_at: float
+    unsent: bool = True
+
+
+class LiveRow(Struct, array_like=True, tag="l"):
+    recent: Recent
+    touched_at: float
+
+
+# A row with the start and width of a window, or with zeros for its live figures.
+Key = tuple[Row, int, int]
+Entry = OpenWindow | LiveRow
+
+
+class RollUp:
+    def __init__(self, stored: Mapping[bytes, bytes], counts: Counts) -> None:
+        self.shard = Shard[Key, Entry](Key, Entry, stored)
+        self._counts, self._output = counts, Output()
+        self._unsent = {
+            key: entry
+            for key, entry in self.shard.entries.items()
+            if isinstance(entry, OpenWindow) and entry.unsent
+        }
+        # Not stored: a partition's new owner counts from zero.
+        self._counted: dict[Row, Totals] = {}
+        self._sent_at = 0.0
+
+    @property
+    def settled(self) -> bool:
+        return not self._unsent
+
+    def apply(self, batch: Sequence[Input], moment: Moment) -> None:
+        for record in batch:
+            try:
+                deltas = unversioned(record.value or b"", _deltas)
+            except msgspec.DecodeError as error:
+                self._counts["dead_letters", "unknown-envelope"] += 1
+                self._output.records.append(
+                    dead_letter(
+                        "unknown-envelope",
+                        str(error),
+                        record.value or b"",
+                        Place.of(record),
+                        moment.now,
+                    )
+                )
+                continue
+            for delta in deltas:
+                if isinstance(delta, WindowDelta):
+                    self._add_to_window(delta, record.offset, moment.now)
+                else:
+                    self._add_live(delta, moment.now)
+            # Only between records, so that no offset opens the same window twice.
+            self._make_room()
+
+    def tick(self, moment: Moment) -> None:
+        if moment.now - self._sent_at < SEND_SECONDS:
+            return
+        self._sent_at = moment.now
+        for key, window in list(self._unsent.items()):
+            self._send(key, window)
+            self.shard.put(key, window)
+        for key, entry in list(self.shard.entries.items()):
+            memory = (
+                WINDOW_MEMORY_SECONDS if isinstance(entry, OpenWindow) else SERIES_MEMORY_SECONDS
+            )
+            if moment.now - entry.touched_at > memory:
+                self._remove(key)
+
+    def drain(self) -> Output:
+        output, self._output = self._output, Output()
+        return output
+
+    def live_rows(self) -> Iterator[tuple[Row, Recent, Totals | None]]:
+        """Safe to call from the thread that serves the metrics."""
+        for (row, _, _), entry in self.shard.entries.copy().items():
+            if isinstance(entry, LiveRow):
+                yield row, entry.recent, self._counted.get(row)
+
+    def _add_to_window(self, delta: WindowDelta, offset: int, now: float) -> None:
+        key = delta.row, delta.start, delta.width
+        window = self.shard.entries.get(key)
+        if isinstance(window, OpenWindow):
+            window.totals.merge(delta.totals)
+            window.touched_at, window.unsent = now, True
+        else:
+            window = OpenWindow(offset, delta.totals, now)
+        self._unsent[key] = window
+        self.shard.put(key, window)
+
+    def _add_live(self, delta: LiveDelta, now: float) -> None:
+        key = delta.row, 0, 0
+        live = self.shard.entries.get(key)
+        recent = live.recent if isinstance(live, LiveRow) else Recent()
+        recent.merge(delta.recent)
+        recent.forget(now)
+        self.shard.put(key, LiveRow(recent, now))
+        if (counted := self._counted.setdefault(delta.row, delta.totals)) is not delta.totals:
+            counted.merge(delta.totals)
+
+    def _make_room(self) -> None:
+        excess = len(self.shard.entries) - MAX_ENTRIES
+        if excess <= 0:
+            return
+        # Windows go first: they lose nothing by it, whereas a gauge would start again.
+        entries = self.shard.entries
+        for key in sorted(entries, key=lambda k: k[2] == 0)[: excess + MAX_ENTRIES // 10]:
+            self._counts["evictions", "windows" if key[2] else "series"] += 1
+            self._remove(key)
+
+    def _remove(self, key: Key) -> None:
+        if window := self._unsent.get(key):
+            self._send(key, window)
+        if isinstance(self.shard.entries[key], LiveRow):
+            self._counted.pop(key[0], None)
+        self.shard.delete(key)
+
+    def _send(self, key: Key, window: OpenWindow) -> None:
+        self._output.records.append(window_record(*key, window.part, window.totals))
+        window.unsent = False
+        del self._unsent[key]

@@ -1,0 +1,48 @@
+"""One partition's part of a table. Writes only mark keys, and a checkpoint collects them."""
+
+import logging
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from pipeline.stages.stored import unversioned, versioned
+
+MAX_ENTRY_BYTES = 950_000
+
+log = logging.getLogger(__name__)
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+
+
+class Shard(Generic[K, V]):
+    """Entries are in the order of their last write, so the first has been untouched for longest."""
+
+    def __init__(self, key_type: Any, value_type: Any, stored: Mapping[bytes, bytes]) -> None:
+        keys, values = msgspec.json.Decoder(key_type), msgspec.msgpack.Decoder(value_type)
+        self.entries: dict[K, V] = {
+            keys.decode(k): unversioned(v, values) for k, v in stored.items()
+        }
+        self._changed: set[K] = set()
+
+    def put(self, key: K, value: V) -> None:
+        self.entries.pop(key, None)
+        self.entries[key] = value
+        self._changed.add(key)
+
+    def delete(self, key: K) -> None:
+        self.entries.pop(key, None)
+        self._changed.add(key)
+
+    def changes(self) -> Iterator[tuple[bytes, bytes | None]]:
+        """Each key written since the last call, and its stored form. None is a tombstone."""
+        changed, self._changed = self._changed, set()
+        for key in changed:
+            stored = versioned(self.entries[key]) if key in self.entries else None
+            if stored and len(stored) > MAX_ENTRY_BYTES:
+                # Kafka would refuse it on every restart. The caps should prevent this.
+                log.error("A bug in gcstream let entry %r outgrow a record. It is reset.", key)
+                del self.entries[key]
+                stored = None
+            yield msgspec.json.encode(key), stored

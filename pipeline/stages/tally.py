@@ -1,0 +1,133 @@
+"""Sums each JVM's events between two checkpoints, then adds those sums to the wider scopes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+
+from pipeline.records.names import SCOPE_NAMES, Names
+from pipeline.runs.reading import Observation
+from pipeline.runs.run import Run, plausible
+from pipeline.stages.deltas import Delta, LiveDelta, WindowDelta
+from pipeline.stages.feed import Feed
+from pipeline.stats.load import Sight
+from pipeline.stats.recent import HORIZON_SECONDS, SLICE_SECONDS, Recent
+from pipeline.stats.totals import Totals, heap_after
+from pipeline.stats.windows import Row, spread, window_of
+
+# One line can span a day of windows. Past this many at a stretch, a feed's silences count in the
+# window where they end: totals stay exact, and it can't keep a worker busy with empty windows.
+EMPTY_WINDOWS = 20_000
+EMPTY_WINDOWS_PER_EVENT = 5
+EMPTY_WINDOWS_PER_SECOND = 10
+
+# A quiet JVM is taken to be alive for twice its longest silence, within these bounds.
+LEAST_PATIENCE_SECONDS = 900
+MOST_PATIENCE_SECONDS = 7200
+LEAST_CREDIT_SECONDS = 5
+
+
+class Tally:
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._windows: dict[tuple[Names, int], Totals] = defaultdict(Totals)
+        self._live: dict[Names, tuple[Recent, Totals]] = defaultdict(lambda: (Recent(), Totals()))
+
+    def add(self, feed: Feed, seen: Observation, now: float) -> None:
+        origin = seen.origin or 0.0
+        end = plausible(origin + (seen.position or 0.0))
+        totals = self._windows[feed.names, window_of(end, self._width)]
+        totals.watch(seen.sight)
+        totals.count(seen.event)
+        feed.empty_windows = max(feed.empty_windows - EMPTY_WINDOWS_PER_EVENT, 0)
+        if seen.position is not None:
+            for span_end, length in seen.spans:
+                for window, seconds in self._spread(feed, plausible(origin + span_end), length):
+                    window.watch(seen.sight)
+                    window.load.observe(seconds, seen.sight)
+            if duration := _lost_seconds(seen):
+                for window, seconds in self._spread(feed, end, duration):
+                    window.load.charge(seen.event, seconds / duration, seen.sight)
+        if end >= now - HORIZON_SECONDS and not seen.backfill:
+            self._add_live(feed.names, seen, end)
+
+    def credit_quiet(self, feed: Feed, now: float) -> bool:
+        """Count a live JVM that is merely quiet as observed until now. True if that changed it."""
+        run = feed.history.runs[-1] if feed.history.runs else None
+        if run is None or run.exited or run.live_origin is None or run.last is None:
+            return False
+        position = now - run.live_origin
+        patience = min(max(2 * run.longest_silence, LEAST_PATIENCE_SECONDS), MOST_PATIENCE_SECONDS)
+        if position - run.last > patience or position - run.credited < LEAST_CREDIT_SECONDS:
+            return False
+        self._credit(self._live[feed.names][0], run, run.sight(), position)
+        return True
+
+    def drain(self) -> Iterator[Delta]:
+        windows: dict[tuple[Row, int], Totals] = defaultdict(Totals)
+        for (names, start), totals in self._windows.items():
+            own, *wider = _rows(names)
+            yield WindowDelta(own, start, self._width, totals)
+            for row in wider:
+                windows[row, start].merge(totals)
+        yield from (WindowDelta(row, start, self._width, t) for (row, start), t in windows.items())
+        live: dict[Row, LiveDelta] = {}
+        for names, (recent, totals) in self._live.items():
+            own, *wider = _rows(names)
+            yield LiveDelta(own, recent, totals)
+            for row in wider:
+                delta = live.get(row) or live.setdefault(row, LiveDelta(row, Recent(), Totals()))
+                delta.recent.merge(recent)
+                if row.scope == "app_role":  # the one wider scope that has counters
+                    delta.totals.merge(totals)
+        yield from live.values()
+        self._windows.clear()
+        self._live.clear()
+
+    def _spread(self, feed: Feed, end: float, seconds: float) -> Iterator[tuple[Totals, float]]:
+        width = self._width
+        needed = seconds // width
+        if (needed and feed.empty_windows + needed > EMPTY_WINDOWS) or seconds > end:
+            yield self._windows[feed.names, window_of(end, width)], seconds
+            return
+        feed.empty_windows += needed
+        for start, part in spread(end, seconds, width):
+            yield self._windows[feed.names, start], part
+
+    def _add_live(self, names: Names, seen: Observation, end: float) -> None:
+        event, run = seen.event, seen.run
+        recent, totals = self._live[names]
+        totals.watch(seen.sight)
+        totals.count(event)
+        recent.last_event = max(recent.last_event or 0.0, end)
+        if event.heap and (after := heap_after(event)) is not None:
+            recent.heap_after_bytes, recent.heap_capacity_bytes = after, event.heap.capacity_bytes
+        if seen.position is None:
+            return
+        for span_end, length in seen.spans:
+            if run.live_origin is None or span_end - length > run.credited:
+                run.credited = span_end - length
+            run.live_origin = end - seen.position
+            self._credit(recent, run, seen.sight, span_end)
+        if duration := _lost_seconds(seen):
+            for start, seconds in spread(end, min(duration, HORIZON_SECONDS), SLICE_SECONDS):
+                recent.slice(start).charge(event, seconds / duration, seen.sight)
+
+    def _credit(self, recent: Recent, run: Run, sight: Sight, position: float) -> None:
+        if run.live_origin is not None and position > run.credited:
+            length = min(position - run.credited, HORIZON_SECONDS)
+            for start, seconds in spread(run.live_origin + position, length, SLICE_SECONDS):
+                recent.slice(start).observe(seconds, sight)
+            run.credited = position
+
+
+def _lost_seconds(seen: Observation) -> float:
+    """For how long the event was taking CPU from the application."""
+    event = seen.event
+    if event.kind == "pause":
+        return event.duration_seconds
+    return max(event.duration_seconds, 1e-6) if event.concurrent_cpu_seconds else 0.0
+
+
+@lru_cache(50_000)
+def _rows(names: Names) -> list[Row]:
+    return [Row(scope, "log", names.within(scope)) for scope in SCOPE_NAMES]

@@ -1,0 +1,203 @@
+"""Every private hook into Faust and aiokafka. Each has a test that fails if an upgrade moves it.
+
+Faust supplies membership, agents, tables and recovery. These hooks make it deliver batches that
+say where they begin, read committed data only, and ask an `Owner` before it reads a partition.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import faust
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, ConsumerMessage
+
+from pipeline.stream.watchdog import exit_now
+
+
+@dataclass
+class Batch:
+    """What one fetch brought from one partition. It may be only transaction markers."""
+
+    records: list[ConsumerRecord]
+    start: int  # the consumer's position before it
+    next: int  # and after it. Offsets have holes, so the records don't tell either.
+    seek: int  # how many seeks it follows
+    lost: int = 0  # offsets that retention deleted, from `start` on
+
+
+class Owner(Protocol):
+    async def fence(self, changelogs: Collection[TP]) -> None:
+        """Stop these partitions' last owners from committing, before their state is read."""
+
+    async def begin(self, assigned: Collection[TP]) -> Mapping[TP, int]:
+        """The tables are restored. Where does each input partition go on?"""
+
+
+class Thread(driver.AIOKafkaConsumerThread):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.cursors: dict[TP, int] = {}
+        self.seeks = Counter[TP]()
+
+    def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
+        self.consumer.in_transaction = True  # read there only to choose the isolation level
+        try:
+            return super()._create_worker_consumer(transport)
+        finally:
+            self.consumer.in_transaction = False
+
+    async def _fetch_records(
+        self,
+        consumer: AIOKafkaConsumer,
+        active_partitions: set[TP],
+        timeout: float | None = None,
+        max_records: int | None = None,
+    ) -> Any:
+        try:
+            # Faust skips this, and a coordinator that holds an error never rejoins the group.
+            consumer._coordinator.check_errors()
+            fetched = await super()._fetch_records(
+                consumer, active_partitions, timeout, max_records
+            )
+            batches = self._batches(consumer, set(active_partitions), fetched)
+            for tp, batch in batches.items():
+                await _count_lost(consumer, tp, batch)
+        except Exception as error:
+            if not self.app.should_stop:
+                exit_now("the consumer failed", error)
+            raise
+        return {tp: [batch] for tp, batch in batches.items()}
+
+    def _batches(
+        self, consumer: AIOKafkaConsumer, active: set[TP], fetched: Any
+    ) -> dict[TP, Batch]:
+        batches, assignment = {}, consumer._subscription.subscription.assignment
+        for tp in (active | fetched.keys()) & self.cursors.keys():
+            state = assignment and assignment.state_value(tp)
+            if state and state.has_valid_position and state.position != self.cursors[tp]:
+                batches[tp] = Batch(
+                    fetched.get(tp, []), self.cursors[tp], state.position, self.seeks[tp]
+                )
+                self.cursors[tp] = state.position
+        return batches
+
+    async def _seek_wait(self, consumer: AIOKafkaConsumer, partitions: Mapping[TP, int]) -> None:
+        for tp, offset in partitions.items():
+            if tp in consumer.assignment():
+                consumer.seek(TopicPartition(*tp), offset)
+                self.cursors[tp] = offset
+                self.seeks[tp] += 1
+
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        self.cursors.clear()  # Faust fetches before it seeks; with no cursor, that is ignored
+        await super().on_partitions_revoked(revoked)
+
+
+async def _count_lost(consumer: AIOKafkaConsumer, tp: TP, batch: Batch) -> None:
+    first = batch.records[0].offset if batch.records else batch.next
+    if first > batch.start > 0:
+        (earliest,) = (await consumer.beginning_offsets([TopicPartition(*tp)])).values()
+        batch.lost = max(min(earliest, first) - batch.start, 0)
+
+
+class Consumer(driver.Consumer):
+    app: "App"
+    _thread: Thread
+
+    def seeks(self, tp: TP) -> int:
+        return self._thread.seeks[tp]
+
+    def _new_consumer_thread(self) -> Thread:
+        return Thread(self, loop=self.loop, beacon=self.beacon)
+
+    def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
+        self._read_offset.pop(tp, None)  # or Faust silently drops what a seek back fetches again
+        # Recovery waits for a changelog's last offset. That is a marker, which `next` is past.
+        offset, generation = record.next - 1, self.app.consumer_generation_id
+        return ConsumerMessage(
+            *tp, offset, 0.0, 0, (), None, record, None, 0, 0, tp, generation_id=generation
+        )
+
+    async def highwaters(self, *partitions: TP) -> dict[TP, int]:
+        """Recovery's first question. Faust would answer it from a cache."""
+        await self.app.owner.fence(partitions)
+        thread = self._thread
+        asked = [TopicPartition(*tp) for tp in partitions]
+        ends = (
+            await thread.call_thread(thread._ensure_consumer().end_offsets, asked) if asked else {}
+        )
+        self.app.changelog_ends = {TP(*tp): end for tp, end in ends.items()}
+        return self.app.changelog_ends
+
+    async def earliest_offsets(self, *partitions: TP) -> dict[TP, int]:
+        """Changelogs are compacted and never cut, so they are always read from offset 0."""
+        return dict.fromkeys(partitions, 0)
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        """Recovery's last step. Faust also calls it whenever it has dropped a fetch."""
+        if self.app.restored_generation == self.app.consumer_generation_id:
+            await self.seek_wait(await self.app.owner.begin(self.assignment()))
+        return {}
+
+    async def verify_all_partitions_active(self) -> None:
+        """Faust's check looks for its own commits, and would report their lack for ever."""
+
+
+class Transport(driver.Transport):
+    Consumer = Consumer
+
+
+class App(faust.App):
+    owner: Owner
+    changelog_ends: dict[TP, int]
+    restored_generation: int | None = None
+    _revoked_generation: int | None = None
+
+    class BootStrategy(faust.App.BootStrategy):
+        enable_kafka_producer = False  # confluent-kafka writes all that we write
+        enable_sensors = False
+
+    def _new_transport(self) -> Transport:
+        return Transport(self.conf.broker_consumer, self)
+
+    def _create_directories(self) -> None:
+        """Tables are in memory, and the file system may be read-only."""
+
+    async def leave_group(self) -> None:
+        """All of stopping that matters, without the seconds that Faust spends on the rest."""
+        self._stopped.set()
+        thread = self.consumer._thread
+        if thread._consumer is not None:
+            await thread.call_thread(thread._consumer._coordinator.close)
+
+    def forget_recovery(self) -> None:
+        """Have the next recovery read every changelog from its start."""
+        self.restored_generation, self._revoked_generation = None, self.consumer_generation_id
+        self.tables.recovery.active_offsets.clear()
+
+    def mark_restored(self) -> None:
+        if self.is_current:
+            self.restored_generation = self.consumer_generation_id
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the recovery under way is for this assignment. Faust lets old ones run on."""
+        generation = self.consumer_generation_id
+        return bool(self._revoked_generation != generation == self.tables.recovery._generation_id)
+
+
+class Batches(faust.Schema):
+    """Hands a batch on as it is."""
+
+    def loads_key(self, app: Any, message: Any, **kwargs: Any) -> None:
+        return None
+
+    def loads_value(self, app: Any, message: Any, **kwargs: Any) -> Any:
+        return message.value
+
+
+def batches_of(events: Iterable[faust.EventT]) -> Iterable[tuple[TP, Batch]]:
+    return ((event.message.tp, event.message.value) for event in events)

@@ -1,0 +1,56 @@
+"""Whether the pipeline is caught up, as a thread finds by asking Kafka."""
+
+import logging
+import threading
+import time
+
+from confluent_kafka import KafkaException
+
+from pipeline.kafka.progress import Sampler, Watermarks
+from pipeline.kafka.topics import Topics, UnreachableError
+from pipeline.settings import Settings
+from pipeline.stages.contract import Moment
+
+SAMPLE_SECONDS = 0.7
+TIMERS_LAG_SECONDS = 6  # less than the wait for a gap, so that lines on their way can still fill it
+GAUGES_LAG_SECONDS = 30  # more than a rebalance takes
+
+log = logging.getLogger(__name__)
+
+
+class Pace:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._topics = settings, Topics(settings)
+        self.watermarks = Watermarks(self._topics.inputs)
+        self.sampled_at = 0.0
+        self._steady_since: float | None = None
+
+    def start(self) -> None:
+        threading.Thread(target=self._sample, name="pace", daemon=True).start()
+
+    def moment(self, not_before: float) -> Moment:
+        now = time.time()
+        if not self._within(self._topics.chunks, TIMERS_LAG_SECONDS):
+            self._steady_since = None
+            return Moment(now)
+        self._steady_since = self._steady_since or now
+        return Moment(now, max(self._steady_since, not_before))
+
+    @property
+    def gauges_are_current(self) -> bool:
+        return self._within(self._topics.deltas, GAUGES_LAG_SECONDS)
+
+    def _within(self, topic: str, seconds: float) -> bool:
+        return time.time() - self.watermarks.through.get(topic, 0.0) <= seconds
+
+    def _sample(self) -> None:
+        sampler, answered = Sampler(self._settings), False
+        while True:
+            try:
+                self.watermarks.advance(sampler.sample())
+                self.sampled_at, answered = time.time(), True
+            except (KafkaException, UnreachableError):
+                if answered:
+                    log.warning("Kafka does not answer. Timers and gauges wait until it does.")
+                answered = False
+            time.sleep(SAMPLE_SECONDS)

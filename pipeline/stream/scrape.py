@@ -1,0 +1,50 @@
+"""Gathers a scrape from the tasks that the worker has at that moment."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from prometheus_client.core import Metric
+from prometheus_client.registry import Collector
+
+from pipeline.sinks.health import StageHealth, health_metrics
+from pipeline.sinks.jvm_metrics import jvm_metrics
+from pipeline.stages.contract import Counts
+from pipeline.stages.rollup import RollUp
+from pipeline.stream.ownership import Ownership
+from pipeline.stream.pace import Pace
+from pipeline.stream.task import Step, Task
+
+
+@dataclass(eq=False)
+class Scrape(Collector):
+    ownership: Ownership
+    steps: Sequence[Step]
+    pace: Pace
+    counts: Counts
+    max_series: int
+
+    def collect(self) -> Iterator[Metric]:
+        tasks = list(self.ownership.tasks.values())
+        rows = (
+            row
+            for task in tasks
+            if isinstance(task.stage, RollUp)
+            for row in task.stage.live_rows()
+        )
+        yield from jvm_metrics(rows, time.time(), self.pace.gauges_are_current, self.max_series)
+        health = {
+            step.name: self._health(step, [task for task in tasks if task.step is step])
+            for step in self.steps
+        }
+        yield from health_metrics(self.counts, health)
+
+    def _health(self, step: Step, tasks: Sequence[Task]) -> StageHealth:
+        watermarks = self.pace.watermarks
+        lags = [max(watermarks.ends.get(task.tp, 0) - task.position, 0) for task in tasks]
+        return StageHealth(
+            lag_records=sum(lags) if watermarks.ends and self.ownership.ready else None,
+            caught_up_timestamp_seconds=watermarks.through.get(step.input),
+            partitions=len(tasks),
+            table_entries=sum(len(task.stage.shard.entries) for task in tasks if task.stage.shard),
+        )

@@ -1,0 +1,45 @@
+"""Serves /metrics, /healthz and /readyz, from threads, so that a busy loop delays no probe."""
+
+import threading
+from collections.abc import Callable, Iterable
+from wsgiref.simple_server import WSGIRequestHandler, make_server
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from prometheus_client import CollectorRegistry, make_wsgi_app
+from prometheus_client.exposition import ThreadingWSGIServer
+
+from pipeline.errors import UserError
+
+
+class _Quiet(WSGIRequestHandler):
+    timeout = 30
+
+    def log_message(self, *_: object) -> None:
+        """Probes would fill the log."""
+
+
+def serve(host: str, port: int, registry: CollectorRegistry, ready: Callable[[], bool]) -> int:
+    """Returns the port, which the system chooses if it was 0."""
+    metrics = make_wsgi_app(registry)
+
+    def respond(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        match environ["PATH_INFO"]:
+            case "/metrics":
+                return list(metrics(environ, start))
+            case "/readyz" if not ready():
+                status = "503 Waiting for Kafka, or restoring state"
+            case "/healthz" | "/readyz":  # the watchdog ends a worker that is not alive
+                status = "200 OK"
+            case _:
+                status = "404 Not Found"
+        start(status, [("Content-Type", "text/plain")])
+        return [f"{status[4:]}\n".encode()]
+
+    try:
+        server = make_server(host, port, respond, ThreadingWSGIServer, _Quiet)
+    except OSError as error:
+        raise UserError(
+            f"Can't listen on {host}:{port}: {error.strerror}. Choose another --metrics-port."
+        ) from None
+    threading.Thread(target=server.serve_forever, name="http", daemon=True).start()
+    return server.server_port

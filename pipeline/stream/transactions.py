@@ -1,0 +1,63 @@
+"""The transactional producer of one input partition. Its calls block, so they run in threads."""
+
+from typing import NamedTuple
+
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
+from faust.types import TP
+
+from pipeline.kafka.clients import client_config
+from pipeline.kafka.progress import UNSETTLED, Committed
+from pipeline.settings import Settings
+
+TIMEOUT_SECONDS = 30
+ANY_PARTITION = -1
+
+
+class Outgoing(NamedTuple):
+    topic: str
+    value: bytes | None
+    key: bytes | None = None
+    partition: int = ANY_PARTITION
+
+
+def group_client(settings: Settings) -> Consumer:
+    """A consumer that never joins. It names the group in transactions, and reads its offsets."""
+    return Consumer(
+        client_config(settings) | {"group.id": settings.namespace, "enable.auto.commit": False}
+    )
+
+
+class Transactions:
+    def __init__(self, settings: Settings, group: Consumer, tp: TP) -> None:
+        self._group, self._tp = group, tp
+        self._producer = Producer(
+            client_config(settings)
+            | {
+                # It names the partition, so that whoever owns that next fences us.
+                "transactional.id": f"{settings.namespace}-{tp.topic}-{tp.partition}",
+                "transaction.timeout.ms": TIMEOUT_SECONDS * 1000,
+                "compression.type": "lz4",
+                "queue.buffering.max.messages": 0,
+            }
+        )
+
+    def fence(self) -> None:
+        self._producer.init_transactions(2 * TIMEOUT_SECONDS)
+
+    def committed_offset(self) -> int:
+        (committed,) = self._group.committed([TopicPartition(*self._tp)], TIMEOUT_SECONDS)
+        if committed.error:
+            raise KafkaException(committed.error)
+        return max(committed.offset, 0)
+
+    def commit(self, records: list[Outgoing], position: Committed) -> None:
+        producer = self._producer
+        producer.begin_transaction()
+        for record in records:
+            producer.produce(*record)
+        note = "" if position.settled else UNSETTLED
+        offset = TopicPartition(*self._tp, position.offset, note)  # type: ignore[call-arg]
+        producer.send_offsets_to_transaction(
+            [offset], self._group.consumer_group_metadata(), TIMEOUT_SECONDS
+        )
+        producer.commit_transaction(TIMEOUT_SECONDS)

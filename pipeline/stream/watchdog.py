@@ -1,0 +1,40 @@
+"""Ends the process when it can't go on. All that matters is committed, so a restart mends it."""
+
+import logging
+import os
+import threading
+import time
+from typing import NoReturn
+
+from pipeline.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+def exit_now(why: str, error: BaseException | None = None) -> NoReturn:
+    if isinstance(error, UserError):
+        log.error("%s", error)
+    else:
+        log.error("Exiting, to be restarted: %s", why, exc_info=error)
+    os._exit(2 if isinstance(error, UserError) else 1)
+
+
+class Watchdog:
+    """Runs in a thread of its own, so that it outlives a blocked event loop."""
+
+    def __init__(self) -> None:
+        self._deadlines: dict[str, tuple[float, float]] = {}
+        threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
+
+    def expect(self, what: str, seconds: float) -> None:
+        self._deadlines[what] = time.monotonic() + seconds, seconds
+
+    def excuse(self, what: str) -> None:
+        self._deadlines.pop(what, None)
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(0.5)
+            for what, (deadline, seconds) in self._deadlines.copy().items():
+                if time.monotonic() > deadline:
+                    exit_now(f"{what} made no progress in {seconds:g} s")
