@@ -2,12 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo test lint
+.PHONY: help demo test lint generate
 
 help:
 	@echo 'make demo   Kafka, a worker and sample JVMs, in a live table. Options: ARGS="--port 19092"'
 	@echo 'make test   All tests, against a real broker. Some of them: ARGS=tests/local'
 	@echo 'make lint   Style, types and layers'
+	@echo 'make generate  The Avro schemas and the reference tables, from the code'
 
 # With exec, no shell stands between make's signals and the command.
 demo: $(INSTALLED)
@@ -21,6 +22,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+generate: $(INSTALLED)
+	$(BIN)/python docs/generate.py
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	@echo 'Installing gcstream and its dependencies into .venv' >&2

@@ -1,5 +1,7 @@
 """Settings of the commands that use Kafka. Each is also an environment variable, GCSTREAM_*."""
 
+from typing import Literal
+
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -41,6 +43,9 @@ class Settings(BaseSettings):
         ge=1,
         description="The worker exits if its loop is blocked this long, or its recovery or input "
         "stands still for twice as long.",
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        default="info", description="The worker's log. At debug, Faust and its client speak too."
     )
     window_seconds: int = Field(default=60, ge=1, le=86400, description="Length of a window.")
     max_series: int = Field(

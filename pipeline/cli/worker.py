@@ -53,8 +53,6 @@ def worker(
 
     Example: gcstream worker --brokers kafka:9092 --metrics-port 9464
     """
-    import logging
-
     from pipeline.settings import Settings
     from pipeline.stream.worker import run_worker
 
@@ -67,6 +65,4 @@ def worker(
         partitions=partitions,
         logs_topic=logs_topic,
     )
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.ERROR)
-    logging.getLogger("pipeline").setLevel(logging.INFO)
     run_worker(settings)

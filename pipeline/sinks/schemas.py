@@ -1,14 +1,10 @@
-"""Avro schemas, made from the record types. `python -m pipeline.sinks.schemas DIR` writes them."""
+"""Avro schemas, made from the record types."""
 
 import json
-import sys
-from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import inspect
-
-from pipeline.sinks.kinds import SINKS
 
 _PRIMITIVES: dict[type, Any] = {
     inspect.NoneType: "null",
@@ -55,8 +51,3 @@ def _field(field: inspect.Field, defined: set[type]) -> dict[str, Any]:
     elif field.default_factory is not msgspec.NODEFAULT:
         schema["default"] = field.default_factory()
     return schema
-
-
-if __name__ == "__main__":
-    for name, sink in SINKS.items():
-        Path(sys.argv[1], f"{name}.avsc").write_text(schema_text(sink.record))

@@ -51,6 +51,9 @@ class ShardTable(faust.Table):
     def on_key_set(self, key: Any, value: Any) -> None:
         """A shard marks its own changes."""
 
+    def on_key_del(self, key: Any) -> None:
+        """A shard that is dropped lives on in the changelog, for its next owner."""
+
     def forget(self) -> None:
         self.restored.clear()
         self.clear()

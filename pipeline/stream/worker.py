@@ -22,6 +22,7 @@ from pipeline.kafka.topics import UnreachableError, ensure_topics
 from pipeline.settings import Settings
 from pipeline.sinks.catalogue import CHECKPOINT_BUCKETS, CHECKPOINT_TIME
 from pipeline.stages.contract import Counts
+from pipeline.stream.logs import start_logging
 from pipeline.stream.ownership import Ownership
 from pipeline.stream.pace import Pace
 from pipeline.stream.scrape import Scrape
@@ -38,6 +39,8 @@ log = logging.getLogger(__name__)
 
 
 def run_worker(settings: Settings) -> NoReturn:
+    start_logging(settings.log_level)
+
     async def work() -> NoReturn:
         try:
             await Worker(settings).run()

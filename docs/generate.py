@@ -1,0 +1,57 @@
+"""Writes what is made from the code: the Avro schemas, and the marked tables of these pages."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pipeline.settings import Settings
+from pipeline.sinks import catalogue
+from pipeline.sinks.kinds import SINKS
+from pipeline.sinks.schemas import schema_text
+
+ROOT = Path(__file__).resolve().parents[1]
+MARKED = re.compile(r"<!-- (?P<name>\w+) -->\n.*?<!-- end -->", re.DOTALL)
+
+
+def table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in (titles, ["---"] * len(titles), *rows))
+
+
+def metrics(per: str, definitions: Iterable[catalogue.Definition]) -> str:
+    rows = ((f"`{d.name}`", d.type, d.per, d.help) for d in definitions)
+    return table(("Metric", "Type", per, "Is"), rows)
+
+
+def settings() -> str:
+    rows = (
+        (
+            f"`GCSTREAM_{name.upper()}`",
+            "" if f.default is None else f"`{f.default}`",
+            f.description or "",
+        )
+        for name, f in Settings.model_fields.items()
+    )
+    return table(("Variable", "Default", "Is"), rows)
+
+
+def generated() -> Iterator[tuple[Path, str]]:
+    health = (*catalogue.HEALTH_GAUGES, *catalogue.HEALTH_COUNTERS, catalogue.CHECKPOINT_TIME)
+    tables = {
+        "fleet": metrics("Per", catalogue.JVM_METRICS),
+        "health": metrics("Label", health),
+        "settings": settings(),
+    }
+    for page in (ROOT / "docs").glob("*.md"):
+        yield (
+            page,
+            MARKED.sub(
+                lambda m: f"<!-- {m['name']} -->\n{tables[m['name']]}<!-- end -->", page.read_text()
+            ),
+        )
+    for kind, sink in SINKS.items():
+        yield ROOT / "schemas" / f"{kind}.avsc", schema_text(sink.record)
+
+
+if __name__ == "__main__":
+    for path, text in generated():
+        path.write_text(text)

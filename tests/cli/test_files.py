@@ -1,0 +1,97 @@
+"""The commands that read files, as a user runs them."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.local.commands import run
+from tests.support.logs import header, pause, pauses
+from tests.support.needs import shared
+
+
+@pytest.fixture
+def log(tmp_path):
+    path = tmp_path / "gc.log"
+    path.write_text("\n".join(header() + pauses(20, ms=50)) + "\n")
+    return path
+
+
+@pytest.mark.parametrize(
+    "command", ["up", "broker", "worker", "ship", "read", "top", "analyze", "events"]
+)
+def test_help_gives_an_example(command):
+    assert f"gcstream {command}" in run(command, "--help").stdout.split("Example")[1]
+
+
+def test_analyze_prints_a_summary(log):
+    printed = run("analyze", log).stdout
+    for expected in (
+        "G1, 4 CPUs",
+        "5.25% (pauses 5.25%, concurrent 0.00%)",
+        "20, taking 1 s",
+        "G1 Evacuation Pause",
+    ):
+        assert expected in printed
+
+
+def test_standard_input_gives_the_same_as_a_file(log):
+    from_file = json.loads(run("analyze", log, "--json").stdout)
+    piped = json.loads(run("analyze", "-", "--json", stdin=log.read_text()).stdout)
+    assert piped["summary"] == from_file["summary"]
+    assert (from_file["runs"][0]["files"], from_file["lines"]["total"]) == ([str(log)], 22)
+
+
+def test_events_are_json_lines_with_utc_times(log):
+    events = [json.loads(line) for line in run("events", log).stdout.splitlines()]
+    assert len(events) == 20
+    expected = {"kind": "pause", "jvm": "gc.log", "end": "2026-01-01T12:00:01Z", "thread": None}
+    assert expected.items() <= events[0].items()
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("jdk25-zgcgen-steady-gconly", "-Xlog:gc*"),
+        ("jdk8-serial-explicit-notime", "-XX:+PrintGCDateStamps"),
+    ],
+)
+def test_a_log_that_cannot_give_a_load_names_the_flag(name, advice):
+    printed = run("analyze", shared(f"corpus/jvm/{name}.log")).stdout
+    assert advice in printed
+    assert "gc_tot_load     -" in printed
+
+
+@pytest.mark.parametrize("command", ["analyze", "events"])
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(None, "Can't read"), (b"", "no GC log"), (b"hello\n\xff", "no GC log")],
+)
+def test_bad_input_gets_a_message(tmp_path, command, content, message):
+    path = tmp_path / "gc.log"
+    if content is not None:
+        path.write_bytes(content)
+    done = run(command, path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_log_s_text_cannot_drive_the_terminal(tmp_path):
+    path = tmp_path / "\x1b[2J.log"
+    path.write_text(
+        pause(0, 1).replace("G1 Evac", "\x1b[31m") + "\n" + pause(1, 2).replace("0ms", "\x1b[1m")
+    )
+    printed = run("analyze", path).stdout
+    assert "\x1b" not in printed
+    assert "\\x1b[2J.log" in printed
+
+
+def test_analyze_loads_nothing_of_the_stream(log):
+    command = [sys.executable, "-X", "importtime", "-m", "pipeline", "analyze", log]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "pipeline.gclog" in imported
+    assert not [
+        name for name in ("faust", "confluent_kafka", "pydantic", "fastavro") if name in imported
+    ]

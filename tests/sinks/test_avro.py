@@ -1,0 +1,45 @@
+import io
+import json
+
+import fastavro
+import pytest
+from fastavro.schema import fingerprint, to_parsing_canonical_form
+
+from pipeline.errors import UserError
+from pipeline.records.event import Event
+from pipeline.sinks import avro
+from pipeline.sinks.kinds import KIND_OF, SINKS
+from pipeline.sinks.schemas import schema_text
+from tests.support.logs import filebeat, header, pauses
+from tests.support.needs import ROOT
+from tests.support.stages import Stages
+
+
+def test_the_schema_files_are_those_of_the_record_types():
+    files = {path.stem: path.read_text() for path in (ROOT / "schemas").glob("*.avsc")}
+    assert files == {kind: schema_text(sink.record) for kind, sink in SINKS.items()}, (
+        "make generate"
+    )
+
+
+def test_every_kind_of_record_opens_with_its_schema_file_alone():
+    records = Stages().send([*filebeat(header() + pauses(3)), None]).settle().records
+    assert {KIND_OF[type(record)] for record in records} == set(SINKS)
+    for record in records:
+        schema = json.loads((ROOT / "schemas" / f"{KIND_OF[type(record)]}.avsc").read_text())
+        value = io.BytesIO(avro.encode(record))
+        assert value.read(2) == b"\xc3\x01"
+        assert value.read(8).hex() == fingerprint(to_parsing_canonical_form(schema), "CRC-64-AVRO")
+        opened = fastavro.schemaless_reader(value, schema)
+        assert (opened["schema_version"], opened["app"], value.read()) == (1, record.app, b"")
+
+
+def test_the_fingerprint_is_little_endian():
+    # The value that Avro's own test vectors give for the schema "null".
+    expected = (7195948357588979594).to_bytes(8, "little")
+    assert bytes.fromhex(fingerprint('"null"', "CRC-64-AVRO")) == expected
+
+
+def test_a_record_of_an_unknown_schema_is_refused():
+    with pytest.raises(UserError, match="upgrade"):
+        avro.decode(b"\xc3\x01" + bytes(20), Event)

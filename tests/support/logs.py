@@ -1,0 +1,54 @@
+"""Small made-up logs, and Filebeat's envelopes for them."""
+
+import hashlib
+import json
+from datetime import UTC, datetime
+
+T0 = 1_767_268_800.0  # 2026-01-01 12:00:00 UTC, the start of a window
+
+
+def date(time):
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")[:-6] + "+0000"
+
+
+def decorators(uptime, start):
+    return (f"[{date(start + uptime)}]" if start is not None else "") + f"[{uptime:.3f}s]"
+
+
+def header(start=T0, cpus=4):
+    stamp = decorators(0.01, start)
+    return [
+        f"{stamp}[info][gc] Using G1",
+        f"{stamp}[info][gc,init] CPUs: 8 total, {cpus} available",
+    ]
+
+
+def pause(gc_id, uptime, ms=10.0, start=T0):
+    """A young pause that ends at `uptime`, in a JVM that began at `start`, or in an undated log."""
+    text = f"GC({gc_id}) Pause Young (Normal) (G1 Evacuation Pause) 30M->10M(64M) {ms:.3f}ms"
+    return f"{decorators(uptime, start)}[info][gc] {text}"
+
+
+def pauses(n, every=1.0, ms=10.0, start=T0, first=0):
+    return [pause(i, (i + 1) * every, ms, start) for i in range(first, first + n)]
+
+
+def filebeat(lines, path="/logs/gc.log", host="node-1", read_at=None, fingerprint=True, **fields):
+    """One file's lines as Kafka values."""
+    file = {"path": path, "device_id": "1", "inode": "7"}
+    if fingerprint:
+        file["fingerprint"] = hashlib.sha256("\n".join(lines)[:1024].encode()).hexdigest()
+    values, offset = [], 0
+    for line in lines:
+        document = {
+            "message": line,
+            "log": {"offset": offset, "file": file},
+            "host": {"name": host},
+            "fields": {"app": "shop", "role": "api"} | fields,
+        }
+        if read_at is not None:
+            document["@timestamp"] = datetime.fromtimestamp(read_at, UTC).isoformat()
+        if line:
+            values.append(json.dumps(document).encode())
+        offset += len(line.encode()) + 1
+    return values

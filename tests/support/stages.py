@@ -1,0 +1,103 @@
+"""The three stages joined by hand, on a clock that the test moves."""
+
+import itertools
+from types import SimpleNamespace
+
+from prometheus_client.samples import Sample
+
+from pipeline.records.dead_letter import DeadLetter
+from pipeline.records.event import Event
+from pipeline.records.jvm import Jvm
+from pipeline.records.window import Window
+from pipeline.sinks import avro
+from pipeline.sinks.jvm_metrics import jvm_metrics
+from pipeline.sinks.latest import Latest
+from pipeline.stages.contract import Counts, Moment
+from pipeline.stages.parse import Parse
+from pipeline.stages.rollup import RollUp
+from pipeline.stages.route import Route
+from pipeline.stats.windows import merge_windows
+from tests.support.logs import T0
+
+
+class Stages:
+    def __init__(self, now=T0 + 86_400, restarting=False):
+        """With `restarting`, the stages are rebuilt from their stored form after every step."""
+        self.now, self.steady_since, self.restarting = now, 0.0, restarting
+        self.counts, self.records, self.offsets = Counts(), [], itertools.count()
+        self.stored = {"feeds": {}, "windows": {}}
+        self.restart()
+
+    def restart(self):
+        self.route = Route(1, self.counts)
+        self.parse = Parse(self.stored["feeds"], 1, 60, self.counts)
+        self.roll_up = RollUp(self.stored["windows"], self.counts)
+
+    def send(self, values, key=None, batch=None):
+        values = list(values)
+        for first in range(0, len(values), batch or len(values)):
+            self._step([self._record(value, key) for value in values[first:][:batch]])
+        return self
+
+    def wait(self, seconds):
+        for _ in range(min(seconds, 40)):
+            self.now += seconds / min(seconds, 40)
+            self._step([])
+        return self
+
+    def settle(self):
+        for _ in range(60):
+            self.wait(1)
+            if self.parse.settled and self.roll_up.settled:
+                return self
+        raise AssertionError("the stages never settled")
+
+    def of(self, kind):
+        return list(Latest().take(record for record in self.records if isinstance(record, kind)))
+
+    def pauses(self):
+        return [event for event in self.of(Event) if event.kind == "pause"]
+
+    def jvms(self):
+        return self.of(Jvm)
+
+    def dead_letters(self):
+        return self.of(DeadLetter)
+
+    def windows(self, scope="jvm"):
+        return [window for window in self.of(Window) if window.scope == scope]
+
+    def total(self, scope="jvm"):
+        return merge_windows(self.windows(scope))
+
+    def samples(self, name, max_series=1000, caught_up=True, **labels) -> list[Sample]:
+        metrics = jvm_metrics(self.roll_up.live_rows(), self.now, caught_up, max_series)
+        samples = (sample for metric in metrics for sample in metric.samples)
+        return [s for s in samples if s.name == name and labels.items() <= s.labels.items()]
+
+    def metric(self, name, **labels):
+        found = self.samples(name, **labels)
+        assert len(found) <= 1, found
+        return found[0].value if found else None
+
+    def _record(self, value, key=None):
+        value = value.encode() if isinstance(value, str) else value
+        offset = next(self.offsets)
+        return SimpleNamespace(
+            topic="t", partition=0, offset=offset, timestamp=None, key=key, value=value
+        )
+
+    def _step(self, batch):
+        moment = Moment(self.now, self.steady_since)
+        for stage, table in ((self.route, None), (self.parse, "feeds"), (self.roll_up, "windows")):
+            stage.apply(batch, moment)
+            stage.tick(moment)
+            output = stage.drain()
+            self.records += [avro.decode(avro.encode(r), type(r)) for r in output.records]
+            batch = [self._record(value) for _, value in output.onward]
+            for key, value in stage.shard.changes() if table else ():
+                self.stored[table][key] = value
+                if value is None:
+                    del self.stored[table][key]
+        if self.restarting:
+            self.restart()
