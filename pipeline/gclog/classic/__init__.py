@@ -1,0 +1,1 @@
+"""The format of HotSpot before unified logging: JDK 8 and earlier."""

@@ -1,0 +1,102 @@
+"""What a JVM says of itself when it starts, rotates its log and exits."""
+
+import re
+
+from pipeline.gclog.classic.state import ClassicState
+from pipeline.gclog.classic.tokens import Found, Tokens
+from pipeline.gclog.figures import BYTES, MAX_BYTES, SIZE, size
+from pipeline.gclog.text import clip, redact
+
+tokens = Tokens()
+
+MAX_FLAGS_LENGTH = 8000
+MAX_FLAG_LENGTH = 300
+
+# The first that is set decides, as ParNew can serve either CMS or the serial old generation.
+_COLLECTORS = {
+    "-XX:+UseConcMarkSweepGC": "CMS",
+    "-XX:+UseG1GC": "G1",
+    "-XX:+UseShenandoahGC": "Shenandoah",
+    "-XX:+UseParallelGC": "Parallel",
+    "-XX:+UseParallelOldGC": "Parallel",
+    "-XX:+UseSerialGC": "Serial",
+    "-XX:+UseParNewGC": "Serial",
+}
+_FIELDS = {
+    "MaxHeapSize": "heap_max_bytes",
+    "G1HeapRegionSize": "region_bytes",
+    "ActiveProcessorCount": "cpus",
+    "ParallelGCThreads": "parallel_workers",
+    "ConcGCThreads": "concurrent_workers",
+    "ParallelCMSThreads": "concurrent_workers",
+}
+_SETTING = re.compile(rf"-XX:(?P<name>{'|'.join(_FIELDS)})=(?P<value>{BYTES})(?!\S)")
+_BETWEEN_FLAGS = re.compile(r" (?=-XX:)")
+
+
+# JDK 8 CMS: OpenJDK 64-Bit Server VM (25.472-b08) for linux-amd64 JRE (Zulu 8.90.0.19-CA-linux64)
+#     (1.8.0_472-b08), built on Oct  4 2025 15:59:40 by "zulu_re" with gcc 7.3.0
+@tokens.on(
+    r"VM \([^()]{1,80}+\) for [^ ]{1,40}+ JRE (?:\([^()]{1,80}+\) )?"
+    r"\((?P<version>[ -'*-~]{1,80}+)\), built on ",
+    distinctive=True,
+)
+def _banner(log: ClassicState, found: Found) -> None:
+    if not log.rotated:
+        log.start_run()
+    log.rotated = False
+    log.learn(version=found["version"])
+
+
+# JDK 8 CMS: 2026-12-25 06:41:03 GC log file created gc.log.1
+@tokens.on(r"GC log file (?:created|has reached the maximum size)", distinctive=True)
+def _rotation(log: ClassicState, found: Found) -> None:
+    log.rotated = True
+
+
+# JDK 8 G1: CommandLine flags: -XX:ActiveProcessorCount=4 -XX:InitialHeapSize=134217728
+@tokens.on(r"CommandLine flags: (?P<flags>-XX:.*+)", distinctive=True)
+def _flags(log: ClassicState, found: Found) -> None:
+    text = found["flags"].rstrip()
+    kept = _BETWEEN_FLAGS.split(redact(clip(text, MAX_FLAGS_LENGTH)))
+    settings = {
+        _FIELDS[name]: int(value)
+        for name, value in _SETTING.findall(text)
+        if 0 < int(value) <= MAX_BYTES
+    }
+    collector = next((name for flag, name in _COLLECTORS.items() if flag in text), None)
+    log.rotated = False
+    log.learn(
+        flags=tuple(flag[:MAX_FLAG_LENGTH] for flag in kept),
+        collector=collector or log.setup.collector,
+        **settings,
+    )
+
+
+# JDK 8 G1:   region size 1024K, 39 young (39936K), 1 survivors (1024K)
+@tokens.on(rf"region size (?P<region>{SIZE}), \d")
+def _region_size(log: ClassicState, found: Found) -> None:
+    log.learn(collector="G1", region_bytes=size(found["region"]))
+
+
+# Before JDK 6, PrintHeapAtGC puts the exit summary's title under its own. So does a thread dump.
+# JDK 8 Parallel: JNI global references: 5
+@tokens.on(r"Heap (?:before|after) (?:GC|gc) invocations=", distinctive=True)
+@tokens.on(r"JNI global references: ")
+def _routine_summary(log: ClassicState, found: Found) -> None:
+    log.heap_summary = "routine"
+
+
+# JDK 8 Parallel: Heap
+@tokens.on(r"Heap(?<!.Heap)\s*+$")
+def _summary_title(log: ClassicState, found: Found) -> None:
+    log.heap_summary = log.heap_summary or "exit"
+
+
+# JDK 8 Parallel:  PSYoungGen      total 40448K, used 26194K [0x00000000fd800000, ...)
+@tokens.on(rf"total {SIZE}, used {SIZE} \[.*+", distinctive=True)
+@tokens.on(r"Shenandoah Heap\s*+$")
+def _summary_row(log: ClassicState, found: Found) -> None:
+    if log.heap_summary == "exit" and log.record is None:
+        log.end_run()
+    log.heap_summary = None

@@ -1,0 +1,1 @@
+"""Unified logging: JDK 9 and later."""

@@ -1,0 +1,50 @@
+"""Safepoints: three lines each up to JDK 12, and one line since."""
+
+from pipeline.gclog import details
+from pipeline.gclog.figures import number, seconds
+from pipeline.gclog.unified.line import Line, stamp
+from pipeline.gclog.unified.rules import Found, Rules
+from pipeline.gclog.unified.state import UnifiedState
+from pipeline.records.event import Event
+
+rules = Rules()
+
+_OPERATION = r"(?P<operation>[ !#-~]{1,80}+)"
+_NANOS = r"\d{1,19}+"
+
+# JDK 25 Parallel: Safepoint "JFRSafepointClear", Time since last: 484428112 ns, Reaching
+#     safepoint: 6803 ns, At safepoint: 18304 ns, Leaving safepoint: 1994 ns, Total: 27101 ns
+SAFEPOINT = (
+    rf'Safepoint "{_OPERATION}", Time since last: (?P<running>-?{_NANOS}) ns, '
+    rf"Reaching safepoint: (?P<stopping>{_NANOS}) ns, .*?Total: (?P<stopped>{_NANOS}) ns"
+)
+
+
+@rules.on("Safepoint", SAFEPOINT, has_id=False)
+def _safepoint(log: UnifiedState, line: Line, found: Found) -> None:
+    event = Event(
+        kind="safepoint",
+        name=found["operation"],
+        duration_seconds=seconds(found["stopped"], 1e9),
+        time_to_safepoint_seconds=seconds(found["stopping"], 1e9),
+        application_seconds=max(int(found["running"]), 0) / 1e9,
+    )
+    log.put(stamp(line).ends(event))
+
+
+@rules.on("Application", details.RUNNING, has_id=False)
+def _running(log: UnifiedState, line: Line, found: Found) -> None:
+    log.application_seconds = number(found["running"])
+
+
+# JDK 11 G1: Entering safepoint region: G1CollectForAllocation
+@rules.on("Entering", f"Entering safepoint region: {_OPERATION}", has_id=False)
+def _entering(log: UnifiedState, line: Line, found: Found) -> None:
+    log.safepoint_operation = found["operation"].strip()
+
+
+@rules.on("Total", details.STOPPED, has_id=False)
+def _stopped(log: UnifiedState, line: Line, found: Found) -> None:
+    event = details.safepoint(found, log.safepoint_operation, log.application_seconds)
+    log.safepoint_operation, log.application_seconds = "", None
+    log.put(stamp(line).ends(event))
