@@ -9,21 +9,21 @@ from pipeline.gclog.text import MAX_LINE_LENGTH, clip, redact
 from pipeline.records.event import Event
 
 PATIENCE_SECONDS = 1.0
-PATIENCE_FOR_SIZES_SECONDS = 15.0
+LONG_PATIENCE_SECONDS = 15.0
 MAX_QUEUED_EVENTS = 16
 
 
 class Format(Struct, dict=True, omit_defaults=True):
     """The state of one log's reader. A subclass has a tag, and defines `claims` and `read`.
 
-    At most one complete event is `held`, for the detail lines that trail it. The next event
-    releases it, unless it `lacks_sizes` that are sure to come: then the others are `queued`
-    behind it, so events leave in the order in which they ended.
+    At most one event is `held`, for the lines that trail it. It `awaits` them when its sizes or an
+    enclosing pause are sure to come. The next event releases it, unless `is_unsettled`: then other
+    threads' events are `queued` behind it, so that events leave in the order in which they ended.
     """
 
     setup: Setup = Setup()
     held: Event | None = None
-    lacks_sizes: bool = False
+    awaits: bool = False
     queued: list[Event] = []
 
     @cached_property
@@ -44,25 +44,35 @@ class Format(Struct, dict=True, omit_defaults=True):
         self.release()
 
     def settle(self, quiet_seconds: float) -> None:
-        if quiet_seconds >= (PATIENCE_FOR_SIZES_SECONDS if self.lacks_sizes else PATIENCE_SECONDS):
+        if quiet_seconds >= (LONG_PATIENCE_SECONDS if self.awaits else PATIENCE_SECONDS):
             self.release()
 
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether more than CPU times is at stake. A full pause may prove to be a nested one."""
+        return self.held is not None and (self.awaits or self.held.full)
+
     def put(self, event: Event) -> None:
-        if self.lacks_sizes and len(self.queued) < MAX_QUEUED_EVENTS:
+        if event.kind != "pause" and self.is_unsettled and len(self.queued) < MAX_QUEUED_EVENTS:
             self.queued.append(event)
         else:
             self.release()
             self.ready.append(event)
 
-    def hold(self, event: Event, *, lacks_sizes: bool = False) -> None:
+    def hold(self, event: Event, *, awaits: bool = False) -> None:
         self.release()
-        self.held, self.lacks_sizes = event, lacks_sizes
+        self.held, self.awaits = event, awaits
 
     def release(self) -> None:
         if self.held is not None:
             self.ready.append(self.held)
+            self.drop_held()
+
+    def drop_held(self) -> None:
+        self.held, self.awaits = None, False
+        if self.queued:
             self.ready.extend(self.queued)
-            self.held, self.lacks_sizes, self.queued = None, False, []
+            self.queued = []
 
     def reject(self, text: str) -> None:
         self.ready.append(Unparsed(redact(clip(text, MAX_LINE_LENGTH))))

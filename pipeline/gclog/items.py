@@ -21,6 +21,7 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     # What the log's flags leave out. Such a figure is unknown, where it would otherwise be 0.
     hides_pauses: bool = False
     hides_concurrent_time: bool = False
+    dates_lack_zone: bool = False  # they are the host's local time, read as if it were UTC
 
 
 class Mark(Enum):

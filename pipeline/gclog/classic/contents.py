@@ -36,6 +36,8 @@ _PHASES = (
     r"|(?:par )?marking phase|summary phase|adjust roots|compaction phase|(?:pre|post) compact"
     r"|compact perm gen|Class Histogram|Heap Dump"
 )
+# What follows shows that a bracket only begins like ours, as "[CMS Scheduler]" does.
+_OTHER_NAME = r"[a-z]|[^\[\]\d]{0,80}+\]"
 _SAME_STOP_SECONDS = 0.02
 
 
@@ -67,7 +69,10 @@ def _whole_generation(log: ClassicState, found: Found) -> None:
 
 
 # JDK 8 CMS: [ParNew
-@tokens.on(r"\[(?P<generation>DefNew|(?:AS)?ParNew|Tenured|Train(?: MSC)?|(?:AS)?CMS)(?![a-z\]-])")
+@tokens.on(
+    r"\[(?P<generation>DefNew|(?:AS)?ParNew|Tenured|Train(?: MSC)?|(?:AS)?CMS)"
+    rf"(?:bailing out|(?!-|{_OTHER_NAME}))"
+)
 def _generation(log: ClassicState, found: Found) -> None:
     name = found["generation"]
     if log.record:
@@ -91,7 +96,7 @@ def _enter(log: ClassicState, record: Record, name: str) -> None:
 # JDK 8 CMS: : 32768K->4096K(36864K)
 # JDK 8 CMS:  32768K->10355K(126976K)
 # JDK 8 CMS:  11057K(126976K)
-_SIZES = rf"(?P<before>{SIZE})(?:->(?P<after>{SIZE}))?+\((?P<capacity>{SIZE})\)(?![\"'.;)])"
+_SIZES = rf"(?P<before>{SIZE})(?:->(?P<after>{SIZE}))?+\((?P<capacity>{SIZE})\)(?![\"'.;)]| ?\])"
 
 
 @tokens.on(": " + _SIZES.replace("?P<", "?P<generation_"))
@@ -117,12 +122,17 @@ def _heap_sizes(log: ClassicState, found: Found) -> None:
         return
     before, after, capacity = found.group("before", "after", "capacity")
     if after is None:
-        record.is_mark, record.event.heap = True, occupancy(size(before), size(capacity))
+        if record.is_mark or (record.style == "generational" and _is_bare(record)):
+            record.is_mark, record.event.heap = True, occupancy(size(before), size(capacity))
     elif not record.is_mark:
         record.event.heap = usage(before, after, capacity)
     elif not record.detailed and record.scavenge is None:
         # Without details, only its sizes show that this is the scavenge inside a remark.
         record.is_mark, record.event.heap = False, usage(before, after, capacity)
+
+
+def _is_bare(record: Record) -> bool:
+    return not (record.detailed or record.event.full or record.event.heap)
 
 
 # JDK 8 CMS: [YG occupancy: 22616 K (36864 K)]
@@ -147,7 +157,7 @@ def _old_occupancy(log: ClassicState, found: Found) -> None:
 
 
 # JDK 8 CMS: 2.994: [Rescan (parallel) , 0.0225149 secs]
-@tokens.on(rf"\[(?P<phase>{_PHASES})(?![a-z\]])")
+@tokens.on(rf"\[(?P<phase>{_PHASES})(?!{_OTHER_NAME})")
 def _phase(log: ClassicState, found: Found) -> None:
     if found["phase"] == "Rescan":
         _rescan(log, found)
@@ -163,7 +173,7 @@ def _rescan(log: ClassicState, found: Found) -> None:
         now = stamps_before(found.string, found.start()).stamp
         elapsed = now.since(Stamp(held.start, held.uptime_seconds))
         if elapsed is not None and elapsed < held.duration_seconds + _SAME_STOP_SECONDS:
-            log.held = None  # it was inside this remark, whose opening is lost
+            log.drop_held()  # it was inside this remark, whose opening is lost
 
 
 # JDK 8 CMS: [Unloading class Workload 0x00000001000f2c28]

@@ -12,7 +12,7 @@ def complete(log: ClassicState, record: Record) -> None:
     if record.is_mark:
         _complete_mark(log, record)
     is_collection = pause.name not in ("Remark", "Cleanup")
-    log.hold(pause, lacks_sizes=record.style == "g1" and is_collection and pause.heap is None)
+    log.hold(pause, awaits=record.style == "g1" and is_collection and pause.heap is None)
 
 
 def _reconcile_generations(log: ClassicState, pause: Event) -> None:
@@ -31,7 +31,7 @@ def _complete_mark(log: ClassicState, record: Record) -> None:
     if pause.name == "Young":  # without a cause or details, the two marks look the same
         pause.name = "Mark"
     log.learn_collector("CMS")
-    if not record.detailed and log.setup.hides_concurrent_time is False:
+    if not record.detailed and not log.setup.hides_concurrent_time:
         log.learn(hides_concurrent_time=True)
     if scavenge := record.scavenge:
         derive_third(scavenge)

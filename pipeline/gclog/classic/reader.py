@@ -56,10 +56,11 @@ class ClassicReader(ClassicState, tag="classic"):
             return self._scan(fragment + text)
         rest, broken_off = cut_concurrent(self, text)
         whole = fragment + rest
-        # After a closing bracket no token is cut in two, and a pause need not wait for more.
-        if broken_off and not whole.rstrip().endswith("]") and len(whole) <= MAX_FRAGMENT_LENGTH:
-            self.fragment = clip(whole, MAX_FRAGMENT_LENGTH)
-            return True
+        if broken_off:
+            # After a closing bracket no token is cut in two, so a pause need not wait for more.
+            cut = len(whole.rstrip()) if whole.rstrip().endswith("]") else 0
+            if len(whole) - cut <= MAX_FRAGMENT_LENGTH:
+                whole, self.fragment = whole[:cut], clip(whole[cut:], MAX_FRAGMENT_LENGTH)
         return self._scan(whole) or rest != text
 
     def finish(self) -> None:

@@ -59,7 +59,8 @@ def _open(log: ClassicState, found: Found) -> None:
 def open_record(log: ClassicState, found: Found, event: Event, style: Style) -> Record:
     stamp, event.gc_id, position = stamps_before(found.string, found.start())
     event.start, event.uptime_seconds = stamp
-    if log.record and _is_scavenge_of(log.record, event, found.string[:position][-5:]):
+    follows_opener = found.string.endswith(("[GC", "[GC "), 0, position)
+    if log.record and _is_scavenge_of(log.record, event, follows_opener):
         log.remark = log.record
         log.remark.is_mark, log.remark.expects_scavenge = True, False
         log.remark.event.name = "Remark"
@@ -72,13 +73,13 @@ def open_record(log: ClassicState, found: Found, event: Event, style: Style) -> 
     return record
 
 
-def _is_scavenge_of(outer: Record, event: Event, preceding: str) -> bool:
+def _is_scavenge_of(outer: Record, event: Event, follows_opener: bool) -> bool:
     if event.name != "Young":
         return False
     if event.cause:
         return outer.expects_scavenge and event.cause == FINAL_REMARK
     # Without causes or details, the only sign is that one opener follows the other directly.
-    if not (outer.expects_scavenge or preceding.rstrip().endswith("[GC")):
+    if not (outer.expects_scavenge or follows_opener):
         return False
     if outer.event.uptime_seconds is None and outer.event.start is None:
         return True

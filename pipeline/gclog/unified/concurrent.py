@@ -58,7 +58,7 @@ def _end_phase(log: UnifiedState, event: Event, cycle: Cycle) -> None:
         event.concurrent_cpu_seconds = 0.0
     if event.name == "Concurrent Reset":
         log.in_cms_cycle = False
-    if collector == "CMS" and log.logs_cpu_times:
+    if collector == "CMS" and log.logs_cpu_times and not log.is_unsettled:
         log.hold(event)
     else:
         log.put(event)

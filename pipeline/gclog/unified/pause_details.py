@@ -32,6 +32,10 @@ def _usage(found: Found, space: str) -> Usage:
 def _young(log: UnifiedState, line: Line, found: Found) -> None:
     log.learn_collector(implied_collector(line["word"], log.setup.collector))
     pause = log.pause(line)
+    if (inner := log.held) and inner.full and inner.gc_id == int(line["id"]) + 1:
+        # It ended within this pause, which began before it.
+        log.drop_held()
+        log.pauses[int(line["id"]) + 1] = inner
     pause.young = _usage(found, "young")
     if found["eden_before"]:
         pause.eden, pause.survivor = _usage(found, "eden"), _usage(found, "survivor")

@@ -42,9 +42,8 @@ def _end(log: UnifiedState, line: Line, found: Found) -> None:
         _end_in_cycle(log, line, pause)
     elif _is_outermost(log, pause, gc_id):
         _follow_cms_cycle(log, pause)
-        # A full pause may yet prove to be inside a young one.
         if detailed or log.logs_cpu_times or pause.full:
-            log.hold(pause)
+            log.hold(pause, awaits=detailed and _looks_nested(log, pause))
         else:
             log.put(pause)
 
@@ -102,12 +101,14 @@ def _is_outermost(log: UnifiedState, pause: Event, gc_id: int) -> bool:
     scavenge, log.scavenge = log.scavenge, None
     if pause.name == "Remark" and scavenge:
         _absorb_scavenge(pause, scavenge)
-    if log.setup.collector not in _NESTING_COLLECTORS:
-        return True
     if pause.full:
         outer = log.pauses.get(gc_id - 1)
-        # Where the two nest, the generations' sizes come last, under the outer id.
-        if outer and outer.name == "Young" and not (outer.old or pause.old):
+        if (
+            outer
+            and outer.name in ("Young", "")
+            and not outer.metaspace
+            and _looks_nested(log, pause)
+        ):
             log.pauses[gc_id] = pause
             return False
     elif pause.name == "Young" and (inner := _take_full(log, gc_id + 1)):
@@ -115,10 +116,16 @@ def _is_outermost(log: UnifiedState, pause: Event, gc_id: int) -> bool:
     return True
 
 
+def _looks_nested(log: UnifiedState, pause: Event) -> bool:
+    """Where pauses nest, the generations' sizes come last, under the id of the outer one."""
+    has_sizes = pause.old or pause.regions or pause.metaspace
+    return pause.full and not has_sizes and log.setup.collector in _NESTING_COLLECTORS
+
+
 def _take_full(log: UnifiedState, gc_id: int) -> Event | None:
     """The full pause of this id, if it began before the young one of the id below has ended."""
-    if log.held is not None and log.held.gc_id == gc_id and log.held.full:
-        inner, log.held = log.held, None
+    if (inner := log.held) and inner.gc_id == gc_id and inner.full:
+        log.drop_held()
         return inner
     opened = log.pauses.pop(gc_id, None)
     return opened if opened and opened.name == "Full" else None

@@ -89,7 +89,7 @@ class UnifiedState(Format):
 
 
 def _admit(table: dict[int, T], gc_id: int, entry: T) -> T:
-    if len(table) >= MAX_OPEN:
+    while len(table) >= MAX_OPEN:
         del table[next(iter(table))]
     table[gc_id] = entry
     return entry
