@@ -28,7 +28,7 @@ def number(text: str) -> float:
 
 
 def seconds(text: str, per_second: float = 1) -> float:
-    duration = float(text.replace(",", ".")) / per_second
+    duration = round(float(text.replace(",", ".")) / per_second, 9)
     if duration > MAX_DURATION_SECONDS:
         raise ImplausibleError(text)
     return duration

@@ -16,6 +16,8 @@ _IN_ORDER = re.compile(
 _SHUFFLED = re.compile(
     rf"(?:(?:(?P<date>{DATE})|(?P<uptime>{_UPTIME})|#(?P<id>{COUNT}))(?:: )*+)+(?<=: )$"
 )
+# From a million seconds on, llst rounds the whole seconds to six digits: 1.23457e+06.891:
+_LLST = re.compile(r"(?P<seconds>\d(?:\.\d{1,5})?e\+0\d)(?P<fraction>\.\d{3}): ")
 _LONGEST = 120
 
 
@@ -27,6 +29,8 @@ class Stamps(NamedTuple):
 
 def stamps_before(text: str, position: int) -> Stamps:
     found = _IN_ORDER.fullmatch(text, 0, position)
+    if found is None and (llst := _LLST.fullmatch(text, 0, position)):
+        return Stamps(Stamp(None, float(llst["seconds"]) + float(llst["fraction"])), None, 0)
     if found is None and text.endswith(": ", 0, position):
         found = _SHUFFLED.search(text, max(position - _LONGEST, 0), position)
     if found is None:

@@ -1,0 +1,1 @@
+"""The XML of IBM J9 and OpenJ9."""

@@ -1,0 +1,119 @@
+"""JRockit's -Xverbose:memory and -Xverbose:gc, R24 to R28. A collection is one line."""
+
+import re
+
+from msgspec import field
+
+from pipeline.gclog.figures import (
+    BYTES,
+    COUNT,
+    NUMBER,
+    ImplausibleError,
+    Stamp,
+    number,
+    seconds,
+    size,
+    usage,
+)
+from pipeline.gclog.format import Format
+from pipeline.gclog.local_dates import c_date
+from pipeline.gclog.text import clip
+from pipeline.records.event import Event
+
+# The decorations come in any order: [INFO ][memory ][Sat Jan 31 12:00:00 2026][04711] [YC#1]
+_LINE = re.compile(
+    r"(?P<decorations>(?:\[[^\]]{1,40}+\]){1,8}+) *+(?:\[[YO]C#(?P<id>\d{1,9})\] )?+"
+)
+_MODULE = re.compile(r"\[(?:memory |gc     |gcpause|nursery|memdbg |alloc  )\]")
+
+# R26: 12.500: parallel nursery GC 51200K->20480K (65536K), 12.345 ms
+# R27: 20.100-20.400: GC 60000K->30000K (65536K), 41.500 ms
+# R28: 20.100-20.400: OC 60000KB->30000KB (65536KB), 0.300 s, sum of pauses 41.500 ms, longest ...
+_COLLECTION = re.compile(
+    rf"(?P<start>{NUMBER})(?:-(?P<end>{NUMBER}))?+: "
+    rf"(?:(?P<young>(?:[Pp]arallel )?[Nn]ursery GC|YC)|GC|OC) "
+    rf"(?P<before>{BYTES}K)B?+->(?P<after>{BYTES}K)B?+ \((?P<capacity>{BYTES}K)B?+\), "
+    rf"(?:(?:{NUMBER} m?s, )?sum of pauses:? )?(?P<pause>{NUMBER}) ms"
+)
+_LIKE_A_COLLECTION = re.compile(r"\d[^:]{0,40}+: .{0,30}(?:GC|YC|OC) \d")
+_STRATEGY = ("GC strategy: ", "GC mode: ")
+_HEAP = re.compile(rf"[Hh]eap size: {BYTES}KB?, maximal heap size: (?P<most>{BYTES}K)")
+_THREADS = re.compile(
+    rf"Initial and maximum number of gc threads: {COUNT}, "
+    rf"of which (?P<parallel>{COUNT}) parallel threads, (?P<concurrent>{COUNT}) concurrent"
+)
+_REASON = re.compile(r"GC reason: (?P<reason>[^.,]++)")
+_PROMOTED = re.compile(rf"YC promoted {BYTES} objects \((?P<size>{BYTES}K)B\)")
+
+# A collection that took this much longer than its pauses ran concurrently in between.
+_CONCURRENT_FACTOR, _CONCURRENT_SECONDS = 1.1, 0.005
+
+
+class JRockitReader(Format, tag="jrockit"):
+    reasons: dict[str, str] = field(default_factory=dict)  # of the collections under way
+    promoted_bytes: int | None = None
+
+    @staticmethod
+    def claims(text: str) -> bool:
+        line = _LINE.match(text)
+        if line is None or not _MODULE.search(line["decorations"]):
+            return False
+        message = text[line.end() :]
+        known = _COLLECTION.match(message) or _THREADS.match(message) or _HEAP.match(message)
+        return bool(known or line["id"]) or message.startswith(_STRATEGY)
+
+    def read(self, text: str) -> bool:
+        line = _LINE.match(text)
+        if line is None or not _MODULE.search(line["decorations"]):
+            return False
+        try:
+            self._read_message(line, text[line.end() :])
+        except ImplausibleError:
+            self.reject(text)
+        return True
+
+    def _read_message(self, line: re.Match[str], message: str) -> None:
+        if found := _COLLECTION.match(message):
+            self._collection(line, found)
+        elif _LIKE_A_COLLECTION.match(message):
+            self.reject(line.string)
+        elif message.startswith(_STRATEGY):
+            workers = self.setup.parallel_workers, self.setup.concurrent_workers  # these come first
+            self.start_run()
+            self.learn(
+                collector="JRockit", parallel_workers=workers[0], concurrent_workers=workers[1]
+            )
+        elif found := _HEAP.match(message):
+            self.learn(heap_max_bytes=size(found["most"]))
+        elif found := _THREADS.match(message):
+            self.learn(
+                parallel_workers=int(found["parallel"]), concurrent_workers=int(found["concurrent"])
+            )
+        elif found := _REASON.match(message):
+            self.reasons["young" if "[YC#" in line[0] else "old"] = clip(found["reason"])
+        elif found := _PROMOTED.match(message):
+            self.promoted_bytes = size(found["size"])
+
+    def _collection(self, line: re.Match[str], found: re.Match[str]) -> None:
+        young, paused = bool(found["young"]), seconds(found["pause"], 1000)
+        start = number(found["start"])
+        end = number(found["end"]) if found["end"] else start + paused
+        ended = Stamp(c_date(line["decorations"]), end)
+        self.learn(collector="JRockit", dates_lack_zone=ended.date is not None)
+        # Only the sum of a concurrent collection's pauses is logged, so they count as one.
+        pause = Event(
+            kind="pause",
+            name="Young" if young else "Full",
+            cause=self.reasons.pop("young" if young else "old", None),
+            full=not young,
+            duration_seconds=paused,
+            heap=usage(found["before"], found["after"], found["capacity"]),
+        )
+        if young:
+            pause.promoted_bytes, self.promoted_bytes = self.promoted_bytes, None
+        self.put(ended.ends(pause))
+        elapsed = ended.since(Stamp(None, start)) or 0.0
+        if not young and elapsed > paused * _CONCURRENT_FACTOR + _CONCURRENT_SECONDS:
+            self.put(
+                ended.ends(Event(kind="cycle", name="Concurrent Cycle", duration_seconds=elapsed))
+            )

@@ -1,0 +1,89 @@
+"""Takes off what a container runtime, syslog or a service wrapper put around each line."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from msgspec import Struct
+
+MAX_JOINED_CHARS = 64 * 1024
+
+_ZONED = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)"
+_SYSLOG_TAG = r" [^\s\[]{1,255} [\w./@-]{1,64}(?:\[\d{1,10}\])?:"
+_PREFIXES = (
+    # CRI: 2026-01-31T12:00:00.723000417Z stdout F
+    rf"{_ZONED} (?P<stream>stdout|stderr) (?P<part>[FP])",
+    # rsyslog, journalctl -o short-iso: 2026-01-31T12:00:00.72+00:00 node-1 java[4711]:
+    rf"{_ZONED}{_SYSLOG_TAG}",
+    # kubectl logs --timestamps, docker logs -t. A JDK 8 date stamp has a colon after its zone.
+    _ZONED,
+    # syslog, journalctl: Jan 31 12:00:00 node-1 java[4711]:
+    rf"(?:<\d{{1,3}}>)?[A-Z][a-z]{{2}} [ \d]?\d \d\d:\d\d:\d\d(?:\.\d{{1,9}})?{_SYSLOG_TAG}",
+    # RFC 5424: <14>1 2026-01-31T12:00:00Z node-1 java 4711 - -
+    rf"<\d{{1,3}}>1 {_ZONED}(?: \S{{1,255}}){{4}} (?:-|(?:\[[^\]]{{1,1000}}\]){{1,9}})",
+    # Tanuki's wrapper, in any of its formats: INFO   | jvm 1    | 2026/01/31 12:00:00 |
+    r"(?:[A-Z]{4,6} {0,4}\| )?jvm \d{1,9} {0,9}\|(?: \w{1,9} {0,9}\|)?"
+    r"(?: \d{4}/[\d/ :.]{14,18} \|)?",
+    # YAJSW: INFO|4711/0|shop|26-01-31 12:00:00|
+    r"[A-Z]{4,7}\|[\d/]{1,12}\|[^|]{0,100}\|[\d :-]{17,19}\|(?P<tight>)",
+    # docker compose logs: shop-1  |
+    r"[\w.-]{1,100}[-_]\d{1,4} {1,60}\|",
+    # kubectl logs --prefix: [pod/shop-7d9c5b6f4-x2k8q/shop]
+    r"\[pod/[\w./-]{1,400}\]",
+)
+_PREFIX = re.compile(rf"(?:{'|'.join(_PREFIXES)})(?(tight)|(?: |$))")
+# A byte-order mark, or what is left of one from another encoding.
+_MARKS = "\ufeff\ufffd"
+
+
+class _Docker(Struct):
+    log: str
+    stream: str = ""
+
+
+_docker = msgspec.json.Decoder(_Docker)
+
+
+class Unwrapper(Struct, omit_defaults=True):
+    """Runtimes split long lines, and JDK 8 writes half a line before each pause."""
+
+    unfinished: dict[str, str] = {}  # by stream
+
+    def unwrap(self, lines: Iterable[str]) -> Iterator[str]:
+        prefixed = _PREFIX.match
+        for line in lines:
+            if not line.isascii():
+                line = line.lstrip(_MARKS).replace("\xa0", " ")  # as a mail or a wiki leaves it
+            first = line[:1]
+            if first == "[" and line[1:2] != "p":
+                yield line
+            elif first == "{" and (docker := _as_docker(line)):
+                yield from self._join(docker.stream, docker.log)
+            elif not (prefix := prefixed(line)):
+                yield line
+            elif prefix["part"]:
+                ending = "\n" if prefix["part"] == "F" else ""
+                yield from self._join(prefix["stream"], line[prefix.end() :] + ending)
+            else:  # one wrapper's output is often another's input
+                rest = line[prefix.end() :]
+                yield rest[inner.end() :] if (inner := prefixed(rest)) else rest
+
+    def finish(self) -> list[str]:
+        lines, self.unfinished = list(self.unfinished.values()), {}
+        return lines
+
+    def _join(self, stream: str, text: str) -> list[str]:
+        stream = "stderr" if stream == "stderr" else "stdout"
+        *lines, rest = (self.unfinished.pop(stream, "") + text).split("\n")
+        if rest:
+            self.unfinished[stream] = rest[:MAX_JOINED_CHARS]
+        return [line.removesuffix("\r") for line in lines]
+
+
+def _as_docker(line: str) -> _Docker | None:
+    if '"stream"' not in line:
+        return None
+    try:
+        return _docker.decode(line)
+    except (msgspec.DecodeError, RecursionError):
+        return None
