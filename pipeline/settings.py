@@ -24,6 +24,11 @@ class Settings(BaseSettings):
     logs_topic: str | None = Field(
         default=None, pattern=TOPIC_NAME, description="The input topic, if not NAMESPACE-logs."
     )
+    fields: str = Field(
+        default="",
+        description="Where the shipper's JSON has a label or the like, if not in the usual place: "
+        "`app=team.service,host=node`.",
+    )
     partitions: int = Field(
         default=4,
         ge=1,

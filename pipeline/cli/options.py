@@ -20,7 +20,11 @@ Namespace = Annotated[
     ),
 ]
 Files = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help="GC logs; - is standard input.")
+    list[Path],
+    typer.Argument(
+        metavar="FILE...",
+        help="GC logs, plain or .gz, or folders or .zip files of them; - is standard input.",
+    ),
 ]
 Cpus = Annotated[
     float | None,
@@ -30,6 +34,19 @@ Cpus = Annotated[
         envvar="GCSTREAM_CPUS",
         help="CPUs that the JVM has, where its log does not say or is wrong.",
     ),
+]
+
+LogSince = Annotated[
+    str | None,
+    typer.Option(
+        "--from",
+        metavar="TIME",
+        help="Only events that end from here on: an uptime (90, 15m, 2h) or a date "
+        "(2026-01-31T12:00:00+01:00; with no zone it is UTC).",
+    ),
+]
+LogUntil = Annotated[
+    str | None, typer.Option("--to", metavar="TIME", help="Only events that end by then.")
 ]
 
 _FILTERS = "Filters"

@@ -39,9 +39,10 @@ def read(
     """
     from pipeline.cli.output import print_json_lines
     from pipeline.kafka.reading import SinkReader
+    from pipeline.records.times import parse_time
     from pipeline.settings import Settings
     from pipeline.sinks.latest import Latest
-    from pipeline.sinks.selection import Selection, parse_time
+    from pipeline.sinks.selection import Selection
 
     selection = Selection(
         Names(env, app, role, host, jvm), parse_time(since), parse_time(until), scope

@@ -40,10 +40,11 @@ def top(
     """
     from pipeline.local.signals import tidy_exit
     from pipeline.local.watching import read_fleet, watch_fleet
+    from pipeline.records.times import parse_time
     from pipeline.reports.fleet import Fleet
     from pipeline.reports.fleet_screen import FleetScreen
     from pipeline.settings import Settings
-    from pipeline.sinks.selection import Selection, parse_time
+    from pipeline.sinks.selection import Selection
 
     settings = Settings.given(brokers=brokers, namespace=namespace)
     names = Names(env, app, role, host, jvm)

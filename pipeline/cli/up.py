@@ -76,7 +76,7 @@ def up(
     # Ctrl-C is how watching ends, but it leaves --once unfinished.
     with nullcontext() if once else suppress(KeyboardInterrupt), tidy_exit() as stack:
         shipment = Shipment(files or [], follow=not once)
-        require_gc_content([log for log in shipment.logs if log[0].path.is_file()])  # not pipes
+        require_gc_content(shipment.logs)
         cluster = LocalCluster(stack, port, metrics_port)
         cluster.start()
         if demo:

@@ -1,87 +1,119 @@
 """Which files are one log, and in what order."""
 
-import io
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO
 
 from pipeline.errors import UserError
+from pipeline.files.source import LogFile, find_files
+from pipeline.files.text import blocks
 from pipeline.gclog.reader import LogReader
+from pipeline.records.event import Event
 from pipeline.runs.opening import Opening, opening
-from pipeline.shippers.envelope import MAX_MESSAGE_BYTES
 from pipeline.shippers.naming import without_rotation
 
-STDIN = Path("-")
-BLOCK_CHARS = 1 << 18
-OPENING_BLOCKS = 8
+OPENING_LINES = 100_000
+# Files of different names are one JVM's only if their stamps give the very same start.
+SAME_START_SECONDS = 0.1
 
-
-@dataclass(frozen=True)
-class LogFile:
-    path: Path
-
-    @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
-        if self.path == STDIN:
-            yield sys.stdin.buffer
-            return
-        try:
-            with self.path.open("rb") as stream:
-                yield stream
-        except OSError as error:
-            raise UserError(f"Can't read {self.path}: {error.strerror}.") from None
-
-    def blocks(self) -> Iterator[list[str]]:
-        """The file's lines, many at a time. A line over the limit is cut, as shippers do."""
-        with self.open() as stream:
-            text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
-            unfinished = ""
-            while block := text.read(BLOCK_CHARS):
-                *lines, unfinished = (unfinished + block).split("\n")
-                unfinished = unfinished[:MAX_MESSAGE_BYTES]
-                yield lines
-            if unfinished:
-                yield [unfinished]
-
-    def opening(self) -> Opening:
-        return opening(line for lines in islice(self.blocks(), OPENING_BLOCKS) for line in lines)
+Log = Sequence[LogFile]
 
 
 def group_logs(paths: Sequence[Path]) -> list[list[LogFile]]:
-    """One list for each log: its rotated files, oldest first."""
-    logs: dict[str, dict[Path, LogFile]] = defaultdict(dict)
-    for path in paths:
-        with LogFile(path).open():
-            logs[without_rotation(str(path.absolute()))].setdefault(path.resolve(), LogFile(path))
-    return [
-        sorted(files.values(), key=LogFile.opening) if len(files) > 1 else list(files.values())
-        for files in logs.values()
-    ]
+    """One list for each log: its files, oldest first, each once."""
+    files = {file.path.resolve(): file for path in paths for file in find_files(path)}.values()
+    by_name: dict[str, list[LogFile]] = defaultdict(list)
+    for file in files:
+        by_name[without_rotation(str(file.path.absolute()))].append(file)
+    if len(files) == 1:
+        return list(by_name.values())
+    openings = {file: _opening(file) for file in files}
+    logs = [list(_oldest_first(log, openings)) for log in by_name.values()]
+    return _join_continuations(logs, openings)
 
 
-def require_gc_content(logs: Sequence[Sequence[LogFile]]) -> None:
-    for files in logs:
-        if not any(file.path == STDIN or _has_gc_content(file) for file in files):
-            raise no_gc_content(files)
+def require_gc_content(logs: Sequence[Log]) -> None:
+    """Each log that the user named must have some, and so must one at least."""
+    lacking = [log for log in logs if not any(map(_may_have_gc_content, log))]
+    for log in lacking:
+        if log[0].named or len(lacking) == len(logs):
+            raise no_gc_content(log[0])
 
 
-def no_gc_content(files: Sequence[LogFile]) -> UserError:
-    name = "Standard input" if files[0].path == STDIN else files[0].path
+def no_gc_content(file: LogFile) -> UserError:
     return UserError(
-        f"{name} holds no GC log. Start the JVM with -Xlog:gc*:file=gc.log:time,uptime,level,tags"
-        " (JDK 8: -Xloggc:gc.log -XX:+PrintGCDetails -XX:+PrintGCDateStamps)."
+        f"There is no GC log in {file if file.named else file.archive or file.path.parent}. "
+        "Start the JVM with -Xlog:gc*:file=gc.log:time,uptime,level,tags "
+        "(JDK 8: -Xloggc:gc.log -XX:+PrintGCDetails -XX:+PrintGCDateStamps)."
     )
 
 
-def _has_gc_content(file: LogFile) -> bool:
+def _oldest_first(files: Log, openings: dict[LogFile, Opening]) -> Iterator[LogFile]:
+    """Files that open with the same event are copies, and the longest has all."""
+    for opens, group in groupby(sorted(files, key=openings.__getitem__), openings.__getitem__):
+        alike = list(group)
+        if len(alike) > 1 and opens.is_clocked:
+            yield max(alike, key=lambda file: sum(1 for _ in _lines(file)))
+        else:
+            yield from sorted(
+                alike,
+                key=lambda file: (
+                    (file.archive or file.path).stat().st_mtime if not file.is_pipe else 0
+                ),
+            )
+
+
+def _join_continuations(
+    logs: list[list[LogFile]], openings: dict[LogFile, Opening]
+) -> list[list[LogFile]]:
+    """Join a log that has no header to the one that it goes on from, whatever their names."""
+    started = [(start, log) for log in logs if (start := openings[log[0]].jvm_start) is not None]
+    ends: dict[LogFile, float] = {}
+    heads: list[tuple[float, list[LogFile]]] = []
+    for start, log in sorted(started, key=lambda pair: openings[pair[1][0]].uptime):
+        opens = openings[log[0]]
+        for head_start, head in heads if opens.headless else ():
+            if abs(start - head_start) <= SAME_START_SECONDS:
+                if head[-1] not in ends:
+                    ends[head[-1]] = _last_uptime(head[-1])
+                if ends[head[-1]] <= opens.uptime:
+                    head += log
+                    log.clear()
+                    break
+        else:
+            heads.append((start, log))
+    return [log for log in logs if log]
+
+
+def _opening(file: LogFile) -> Opening:
+    if file.is_pipe:
+        return Opening()
+    return opening(line for line, _ in zip(_lines(file), range(OPENING_LINES), strict=False))
+
+
+def _last_uptime(file: LogFile) -> float:
+    reader, last = LogReader(), 0.0
+    for line in _lines(file):
+        for item in reader.read((line,)):
+            if isinstance(item, Event) and item.kind == "pause":
+                last = item.uptime_seconds or last
+    return last
+
+
+def _may_have_gc_content(file: LogFile) -> bool:
+    if file.is_pipe:
+        return True
     reader = LogReader()
-    for lines in file.blocks():
-        reader.read(lines)
+    for block in blocks(file):
+        reader.read(block.lines)
         if reader.recognised:
             return True
     return False
+
+
+def _lines(file: LogFile) -> Iterator[str]:
+    with suppress(UserError):  # whoever reads the file in earnest will report it
+        for block in blocks(file):
+            yield from block.lines

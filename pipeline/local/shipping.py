@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from pipeline.errors import UserError
-from pipeline.files.logs import STDIN, LogFile, group_logs
+from pipeline.files.logs import group_logs
+from pipeline.files.source import STDIN, LogFile
 from pipeline.local.follower import Follower
 from pipeline.local.lines import BLOCK_BYTES, Line, LineSplitter
 from pipeline.local.shipper import Shipper
@@ -22,10 +23,10 @@ class Shipment:
     """Files to ship, oldest first. One that cannot be read is refused before anything is sent."""
 
     def __init__(self, paths: Sequence[Path], *, follow: bool) -> None:
-        awaited = [path for path in paths if follow and _can_grow(path) and not path.exists()]
+        awaited = [path for path in paths if follow and path != STDIN and not path.exists()]
         self.logs = group_logs([path for path in paths if path not in awaited])
         files = [file for log in self.logs for file in log]
-        self._fixed = [file for file in files if not (follow and _can_grow(file.path))]
+        self._fixed = [file for file in files if not follow or file.packed or file.is_pipe]
         self.followed = [file.path for file in files if file not in self._fixed] + awaited
 
     def send_fixed(self, shipper: Shipper) -> None:
@@ -47,15 +48,10 @@ class Shipment:
             shipper.send(_poll(followers))
 
 
-def _can_grow(path: Path) -> bool:
-    """Archives, pipes and standard input are read once."""
-    return path != STDIN and path.suffix != ".gz" and (path.is_file() or not path.exists())
-
-
 def _blocks(file: LogFile) -> Iterator[bytes]:
     with file.open() as stream:
         # A pipe is read past its buffer, which would wait for a whole block.
-        read = stream.read if file.path.is_file() else partial(os.read, stream.fileno())
+        read = partial(os.read, stream.fileno()) if file.is_pipe else stream.read
         while block := read(BLOCK_BYTES):
             yield block
 

@@ -19,7 +19,7 @@ class Jvm(Labelled, kw_only=True):
     exited: bool = False
     collector: str | None = None
     version: str | None = None
-    flags: tuple[str, ...] | None = None
+    flags: list[str] | None = None
     heap_max_bytes: int | None = None
     cpus: float
     cpus_source: CpusSource

@@ -4,20 +4,24 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pipeline.files.analysis import Analysis, RunAnalysis
+from pipeline.files.reading import LineCounts
 from pipeline.reports.text import UNKNOWN, count, duration, percent, plain, size
+from pipeline.shippers.envelope import MAX_MESSAGE_BYTES
 from pipeline.stats.recent import LEAST_OBSERVED_SECONDS
 
 CAUSES_SHOWN = 12
+CYCLES_SHOWN = 10
+BAR_WIDTH = 30
 _CPUS = {"operator": "", "log": "", "workers": " (estimated)", "assumed": " (assumed)"}
 
 
 def print_summary(analysis: Analysis) -> None:
-    blocks = [list(_run(run)) for run in analysis.runs]
+    blocks = [list(_run(run)) for run in analysis.runs] or [["No event is in that period."]]
     if len(analysis.runs) > 1:
         blocks.append(
             [f"All {len(analysis.runs)} runs", "", *_figures(analysis.summary().statistics())]
         )
-    blocks.append(list(_lines(analysis)))
+    blocks.append(list(_lines(analysis.lines)))
     print("\n\n".join("\n".join(map(plain, block)) for block in blocks))
 
 
@@ -35,12 +39,10 @@ def _run(found: RunAnalysis) -> Iterator[str]:
         yield f"{found.first:%Y-%m-%d %H:%M:%S} to {found.last:%Y-%m-%d %H:%M:%S} UTC"
     yield ""
     yield from _figures(figures)
-    if found.causes:
-        yield ""
-        yield from _causes(found)
-    if notes := list(_notes(found, figures)):
-        yield ""
-        yield from (f"  Note: {note}" for note in notes)
+    notes = (f"  Note: {note}" for note in _notes(found, figures))
+    for section in (_causes(found), _cycle_starts(found), _tenuring(found), notes):
+        if lines := list(section):
+            yield from ("", *lines)
 
 
 def _figures(figures: dict[str, Any]) -> Iterator[str]:
@@ -76,6 +78,8 @@ def _figures(figures: dict[str, Any]) -> Iterator[str]:
 
 
 def _causes(found: RunAnalysis) -> Iterator[str]:
+    if not found.causes:
+        return
     ranked = sorted(found.causes.items(), key=lambda item: -item[1].total_seconds)
     rows = [
         (name, cause or UNKNOWN, count(c.count), duration(c.total_seconds), duration(c.max_seconds))
@@ -84,6 +88,42 @@ def _causes(found: RunAnalysis) -> Iterator[str]:
     yield from table([("Pause", "Cause", "Count", "Total", "Max"), *rows], left=2)
     if len(ranked) > CAUSES_SHOWN:
         yield f"  and {len(ranked) - CAUSES_SHOWN} more, which --json lists"
+
+
+def _cycle_starts(found: RunAnalysis) -> Iterator[str]:
+    if not (figures := found.cycle_starts.as_json()):
+        return
+    sizes = ", ".join(f"{name} {size(figures[f'{name}_bytes'])}" for name in ("min", "mean", "max"))
+    yield f"  Old generation at the start of {count(figures['count'])} concurrent cycles: {sizes}"
+    rows = [
+        (
+            UNKNOWN if start.time is None else f"{start.time:%Y-%m-%d %H:%M:%S}",
+            UNKNOWN if start.uptime_seconds is None else f"{start.uptime_seconds:.3f} s",
+            size(start.old_bytes),
+            size(start.capacity_bytes),
+            f"{start.old_bytes / start.capacity_bytes:.0%}" if start.capacity_bytes else UNKNOWN,
+        )
+        for start in list(found.cycle_starts.latest)[-CYCLES_SHOWN:]
+    ]
+    yield from table([("Time", "Uptime", "Used", "Of", "Full"), *rows], left=1)
+    if figures["count"] > CYCLES_SHOWN:
+        yield f"  These are the last {CYCLES_SHOWN}; --json has more."
+
+
+def _tenuring(found: RunAnalysis) -> Iterator[str]:
+    if not (figures := found.ages.as_json()):
+        return
+    low, high, most = (count(figures[f"{name}_threshold"]) for name in ("lowest", "highest", "max"))
+    limit = "" if most == UNKNOWN else f", of at most {most}"
+    threshold = low if low == high else f"{low} to {high}"
+    yield f"  Tenuring in {count(figures['collections'])} pauses: threshold {threshold}{limit}"
+    if ages := figures["ages"]:
+        tallest = max(age["mean_bytes"] for age in ages) or 1
+        rows = [(str(age["age"]), size(age["mean_bytes"]), size(age["max_bytes"])) for age in ages]
+        title, *lines = table([("Age", "Mean", "Max"), *rows], left=0)
+        yield title
+        for line, age in zip(lines, ages, strict=True):
+            yield f"{line}  {'#' * round(BAR_WIDTH * age['mean_bytes'] / tallest)}".rstrip()
 
 
 def table(rows: Sequence[Sequence[str]], left: int) -> Iterator[str]:
@@ -108,7 +148,11 @@ def _notes(found: RunAnalysis, figures: dict[str, Any]) -> Iterator[str]:
         )
     elif observed and observed < LEAST_OBSERVED_SECONDS:
         yield f"The load rests on only {duration(observed)}."
-    if run.setup.hides_pauses:
+    if run.setup.dates_lack_zone:
+        yield "The log's dates have no zone, and are taken as UTC."
+    if run.setup.hides_pauses and run.setup.collector != "ZGC":
+        yield "This collector does not log its pauses one by one."
+    elif run.setup.hides_pauses:
         yield "With -Xlog:gc alone, ZGC logs neither its pauses nor its allocation. Use -Xlog:gc*."
     if run.setup.hides_concurrent_time:
         yield "The log leaves out concurrent phases, and so their load. Add -XX:+PrintGCDetails."
@@ -116,9 +160,10 @@ def _notes(found: RunAnalysis, figures: dict[str, Any]) -> Iterator[str]:
         yield "Concurrent load depends on the number of CPUs, which the log lacks. Give --cpus."
 
 
-def _lines(analysis: Analysis) -> Iterator[str]:
-    if not analysis.unparsed:
-        yield f"{count(analysis.lines)} lines read."
-        return
-    yield f"{count(analysis.lines)} lines read; {count(analysis.unparsed)} not understood, such as:"
-    yield from (f"  {example[:200]}" for example in analysis.unparsed_examples)
+def _lines(lines: LineCounts) -> Iterator[str]:
+    yield f"{count(lines.total)} lines read."
+    if lines.too_long:
+        yield f"{count(lines.too_long)} skipped, being over the limit of {size(MAX_MESSAGE_BYTES)}."
+    if lines.unparsed:
+        yield f"{count(lines.unparsed)} not understood, such as:"
+        yield from (f"  {example[:200]}" for example in lines.unparsed_examples)

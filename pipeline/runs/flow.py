@@ -13,10 +13,12 @@ class Flow(Struct, array_like=True):
 
     heap_bytes: int | None = None
     young_bytes: int | None = None
+    stated: bool = False  # the log has its own figures, which are better
 
     def measure(self, event: Event) -> None:
         heap = event.heap
-        if heap is None or heap.before_bytes is None or heap.after_bytes is None:
+        self.stated |= event.allocated_bytes is not None
+        if self.stated or heap is None or heap.before_bytes is None or heap.after_bytes is None:
             return
         if event.collector == "ZGC":
             if event.reclaimed_bytes is not None:
@@ -33,8 +35,15 @@ class Flow(Struct, array_like=True):
             meanwhile = heap.after_bytes - heap.before_bytes if event.kind != "pause" else 0
             event.allocated_bytes = max(allocated, 0) + max(meanwhile, 0)
         self.heap_bytes, self.young_bytes = heap.after_bytes, young and young[1]
-        old = _known(event.old)
-        if old and event.young and event.name == "Young" and not event.full:
+        old, scavenged = _known(event.old), _known(event.young)
+        # Only where the old generation is not collected does its growth show the promotion.
+        if (
+            old
+            and scavenged
+            and scavenged[0] != scavenged[1]
+            and not event.full
+            and event.name != "Mixed"
+        ):
             event.promoted_bytes = max(old[1] - old[0], 0)
 
     def _measure_cycle(self, event: Event, after: int, reclaimed: int) -> None:

@@ -16,6 +16,15 @@ class Opening(NamedTuple):
     uptime: float = math.inf
     headless: bool = True
     gc_id: float = math.inf
+    seconds: float = 0.0
+
+    @property
+    def is_clocked(self) -> bool:
+        return min(self.wall, self.uptime) < math.inf
+
+    @property
+    def jvm_start(self) -> float | None:
+        return self.wall - self.uptime if max(self.wall, self.uptime) < math.inf else None
 
 
 def opening(lines: Iterable[str]) -> Opening:
@@ -29,6 +38,7 @@ def opening(lines: Iterable[str]) -> Opening:
                 math.inf if item.uptime_seconds is None else item.uptime_seconds,
                 headless,
                 math.inf if item.gc_id is None else item.gc_id,
+                item.duration_seconds,
             )
     return Opening(headless=headless)
 

@@ -5,12 +5,17 @@ from typing import NamedTuple
 
 from pipeline.records.event import Event
 from pipeline.runs.run import Run, Span, as_date
+from pipeline.runs.stamp import SLACK_SECONDS
 from pipeline.stats.load import Sight
 
 # How far a host's clock may be ahead before its stamps are taken for wrong.
 FUTURE_SECONDS = 60
 # Uptime that gains this much on the time of reading comes from an old log.
 CATCHING_UP_SECONDS = 60
+SHIPPING_SECONDS = 30
+ZONE_STEP_SECONDS = 900
+HOUR_SECONDS = 3600
+WIDEST_ZONE_SECONDS = 14 * HOUR_SECONDS
 
 
 class Arrival(NamedTuple):
@@ -40,9 +45,11 @@ class Reading:
     changed_runs: dict[str, Run] = field(default_factory=dict)
     unparsed: list[str] = field(default_factory=list)
     wild_stamps: int = 0
+    repeats: int = 0
 
     def date(self, arrival: Arrival | None) -> None:
         if arrival:
+            self._shift_local_times(arrival)
             self._estimate(arrival)
         for seen in self.observations:
             event = seen.event
@@ -51,6 +58,24 @@ class Reading:
             else:
                 end = seen.origin + (seen.position or 0.0)
                 event.start, event.end = as_date(end - event.duration_seconds), as_date(end)
+
+    def _shift_local_times(self, arrival: Arrival) -> None:
+        """Dates with no zone are taken as UTC, until a line read soon after shows their zone."""
+        for seen in reversed(self.observations):
+            run = seen.run
+            if run.setup.dates_lack_zone and seen.origin is not None:
+                behind = arrival.read_at - seen.origin - (seen.position or 0.0)
+                shift = round(behind / ZONE_STEP_SECONDS) * ZONE_STEP_SECONDS
+                # Once known, it changes only with summer time. A backlog must not pass for that.
+                plausible = (
+                    abs(shift) <= WIDEST_ZONE_SECONDS
+                    if run.zone_shift is None
+                    else abs(shift - run.zone_shift) == HOUR_SECONDS
+                )
+                if plausible and -SLACK_SECONDS <= behind - shift <= SHIPPING_SECONDS:
+                    run.zone_shift = shift
+                seen.origin += run.zone_shift or 0
+                seen.event.time_estimated |= bool(run.zone_shift)
 
     def _estimate(self, arrival: Arrival) -> None:
         """Lines are read after they are written, so the earliest start that they allow is best.

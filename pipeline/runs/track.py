@@ -10,6 +10,7 @@ from pipeline.records.event import Event
 from pipeline.runs.flow import Flow
 from pipeline.runs.history import History
 from pipeline.runs.reading import Arrival, Observation, Reading
+from pipeline.runs.repeats import Repeats
 from pipeline.runs.run import Run
 from pipeline.runs.stamp import Stamp
 
@@ -31,6 +32,9 @@ class Track(Struct, omit_defaults=True):
     last: Stamp = Stamp()
     doubted: Event | None = None
     in_new_file: bool = False
+    # Only for lines that come with no offsets, whose repeats show no sooner than their events.
+    repeats: Repeats | None = None
+    before_header: tuple[str | None, Flow, Stamp] | None = None
 
     @property
     def holding(self) -> bool:
@@ -66,7 +70,10 @@ class _Pass:
     def through(self, items: Iterable[Item], decide: bool = False) -> Reading:
         for item in items:
             if isinstance(item, Event):
-                self._take(item)
+                if self.track.repeats and self.track.repeats.has_seen(item):
+                    self._drop_repeat()
+                else:
+                    self._take(item)
             elif isinstance(item, Setup):
                 self._set_up(item)
             elif isinstance(item, Mark):
@@ -87,11 +94,23 @@ class _Pass:
     def _mark(self, mark: Mark) -> None:
         self._decide(None)
         if mark is Mark.START:
-            self.track.setup, self.track.last = Setup(), Stamp()
+            track = self.track
+            if track.repeats:
+                track.repeats.begin_stretch()
+                track.before_header = track.run, track.flow, track.last
+            track.setup, track.last = Setup(), Stamp()
             self._join(self.history.begin()).has_header = True
         elif self.run:
             self.run.exited = True
             self._changed(self.run)
+
+    def _drop_repeat(self) -> None:
+        track, run = self.track, self.run
+        self.reading.repeats += 1
+        if run and not run.events and track.before_header:  # so the header was a repeat too
+            self.history.runs.remove(run)
+            track.run, track.flow, track.last = track.before_header
+            self.run, track.before_header = self.history.get(track.run), None
 
     def _take(self, event: Event) -> None:
         track, stamp = self.track, Stamp.of(event)
@@ -117,7 +136,7 @@ class _Pass:
         if event is None or run is None:
             return
         stamp = Stamp.of(event)
-        if following and following.follows(track.last) and not following.follows(stamp):
+        if following and following.follows(track.last) and event.gc_id != 0:
             stamp = stamp.between(track.last, following)
             self.reading.wild_stamps += 1
             event.time_estimated = stamp.wall is None

@@ -1,4 +1,4 @@
-"""Opens a Kafka record: Filebeat's JSON, or a bare line whose key names its feed."""
+"""Opens a Kafka record: a shipper's JSON, or a bare line whose key names its feed."""
 
 from datetime import datetime
 from functools import lru_cache
@@ -6,76 +6,120 @@ from typing import Any
 
 import msgspec
 
-from pipeline.shippers.identity import FIELDS, bare_origin, origin_of
+from pipeline.shippers.fields import FIELDS, Document, Fields, take
+from pipeline.shippers.identity import facts_of, origin_of
 from pipeline.shippers.line import Line, Origin, UnreadableError
+from pipeline.shippers.otlp import otlp_lines
 
 MAX_MESSAGE_BYTES = 256 * 1024
 MAX_OFFSET = 2**60
 # What a file may hold between two shipped lines with none missing: line ends and empty lines,
 LINE_END_BYTES = 8
+# the white space that OpenTelemetry trims,
+TRIMMED_BYTES = 24
 # or a container runtime's wrapping. Docker's is the longer, and escapes some characters too.
 WRAPPING_BYTES = 78
 CACHED_ORIGINS = 20_000
 CACHED_BYTES = 4096
 
+_DOCKER_MEMBERS = {"log", "stream", "time"}
+# Members that change from line to line, and say nothing that we need.
+_NOISE = ("time", "logtag", "_p", "log.file.record_number")
+
 _decode = msgspec.json.Decoder().decode
 _canonical = msgspec.json.Encoder(order="deterministic").encode
 
-
-def open_record(key: bytes | None, value: bytes | None, time: float) -> tuple[Origin, Line]:
-    """The line was read at `time`, unless the record says that it was earlier."""
-    if value is None:
-        raise UnreadableError("null-value", "The record has no value.")
-    try:
-        text = value.decode()
-    except UnicodeDecodeError as error:
-        raise UnreadableError("not-utf8", f"Byte {error.start} is not UTF-8.") from None
-    if text.startswith("{") and not text.startswith("{Heap "):
-        return _open_json(key, value, time)
-    _check_length(len(value))
-    if not key:
-        raise UnreadableError("no-key", "A bare line needs a Kafka key, to name its feed.")
-    return _bare_origin(key[:CACHED_BYTES]), Line(text, time)
+Opened = tuple[Origin, Line]
 
 
-def _open_json(key: bytes | None, value: bytes, time: float) -> tuple[Origin, Line]:
-    try:
-        document = _decode(value)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise UnreadableError("broken-json", str(error)) from None
-    text = document.pop("message", None)
-    if not isinstance(text, str):
-        raise UnreadableError("unknown-envelope", 'The JSON has no text under "message".')
-    size = len(text) if text.isascii() else len(text.encode())
-    _check_length(size)
-    read_at = min(_time(document.pop("@timestamp", None)) or time, time)
-    offset = reach = -1
-    if isinstance(log := document.get("log"), dict):
-        stated, flags = log.pop("offset", None), log.pop("flags", None)
-        if type(stated) is int and 0 <= stated < MAX_OFFSET:
-            offset = stated
-            reach = offset + size + (_wrapping(text) if "stream" in document else LINE_END_BYTES)
-            if isinstance(flags, list) and "truncated" in flags:
-                reach = MAX_OFFSET
-    # What is left is the same on every line of a file, so its meaning is worked out once.
-    rest = _canonical(document)
-    cached = len(rest) + len(key or b"") <= CACHED_BYTES
-    return (_cached_origin if cached else _origin)(rest, key), Line(text, read_at, offset, reach)
+class Opener:
+    def __init__(self, fields: Fields = FIELDS) -> None:
+        self._fields = fields
+        self._cached_origin = lru_cache(CACHED_ORIGINS)(self._origin)
+
+    def open(self, key: bytes | None, value: bytes | None, time: float) -> list[Opened]:
+        """Its lines were read at `time`, unless the record says that it was earlier."""
+        if value is None:
+            raise UnreadableError("null-value", "The record has no value.")
+        try:
+            text = value.decode()
+        except UnicodeDecodeError as error:
+            raise UnreadableError("not-utf8", f"Byte {error.start} is not UTF-8.") from None
+        if text.startswith("{") and not text.startswith("{Heap "):
+            try:
+                document = _decode(value)
+                if "resourceLogs" in document:
+                    return self._open_otlp(document["resourceLogs"], key, time)
+                # Docker's own line stays whole: the reader joins its parts, as it does in a file.
+                if document.keys() - {"attrs"} != _DOCKER_MEMBERS:
+                    line = self._line(document, time, LINE_END_BYTES)
+                    return [(self._identify(document, key), line)]
+            except (msgspec.DecodeError, RecursionError) as error:
+                raise UnreadableError("broken-json", str(error)) from None
+        line = Line(_checked(text), time)
+        return [(self._identify({}, key), line)]
+
+    def _open_otlp(self, resource_logs: object, key: bytes | None, time: float) -> list[Opened]:
+        opened = []
+        for resource, documents in otlp_lines(resource_logs):
+            # Cut down to what we use, or a large resource would be paid for on every line.
+            shared = {
+                self._fields[name][0]: fact
+                for name, fact in facts_of(resource, self._fields).items()
+            }
+            for document in documents:
+                line = self._line(document, time, TRIMMED_BYTES)
+                opened.append((self._identify(shared | document, key), line))
+        return opened
+
+    def _line(self, document: Document, time: float, slack: int) -> Line:
+        """Takes out of the document all that belongs to this line alone."""
+        fields = self._fields
+        text = take(document, fields["message"])
+        if not isinstance(text, str):
+            raise UnreadableError("unknown-envelope", 'The JSON has no text in "message" or "log".')
+        read_at = min(_time(take(document, fields["time"])) or time, time)
+        offset = take(document, fields["offset"])
+        log = document.get("log")
+        flags = log.pop("flags", None) if type(log) is dict else None
+        for name in _NOISE:
+            document.pop(name, None)
+        if type(event := document.get("event")) is dict:
+            event.pop("original", None)  # Logstash's second copy of the line
+        if type(offset) is not int or not 0 <= offset < MAX_OFFSET:
+            return Line(_checked(text), read_at)
+        if "stream" in document or "log.iostream" in document:
+            slack = _wrapping(text)
+        cut = type(flags) is list and "truncated" in flags
+        return Line(
+            _checked(text), read_at, offset, MAX_OFFSET if cut else offset + _size(text) + slack
+        )
+
+    def _identify(self, document: Document, key: bytes | None) -> Origin:
+        """What is left is the same on every line of a file, so its meaning is worked out once."""
+        rest = _canonical(document)
+        cached = len(rest) + len(key or b"") <= CACHED_BYTES
+        return (self._cached_origin if cached else self._origin)(rest, key)
+
+    def _origin(self, document: bytes, key: bytes | None) -> Origin:
+        facts = facts_of(_decode(document), self._fields)
+        origin = origin_of(facts, key.decode(errors="replace") if key else None)
+        if origin is None:
+            raise UnreadableError("no-key", "No Kafka key, host, pod or path names its feed.")
+        return origin
 
 
-def _origin(document: bytes, key: bytes | None) -> Origin:
-    origin = origin_of(_decode(document), key.decode(errors="replace") if key else None, FIELDS)
-    if origin is None:
-        raise UnreadableError("no-key", "No host, path, pod or Kafka key names the line's feed.")
-    return origin
+def _checked(text: str) -> str:
+    text = text.replace("\0", "")  # copy-and-truncate leaves a run of them
+    if (size := _size(text)) > MAX_MESSAGE_BYTES:
+        raise UnreadableError(
+            "too-long", f"The line has {size} bytes; the limit is {MAX_MESSAGE_BYTES}."
+        )
+    return text
 
 
-_cached_origin = lru_cache(CACHED_ORIGINS)(_origin)
-
-
-@lru_cache(CACHED_ORIGINS)
-def _bare_origin(key: bytes) -> Origin:
-    return bare_origin(key.decode(errors="replace"))
+def _size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode())
 
 
 def _wrapping(text: str) -> int:
@@ -85,13 +129,7 @@ def _wrapping(text: str) -> int:
 
 def _time(stated: Any) -> float | None:
     try:
-        return max(datetime.fromisoformat(stated).timestamp(), 0.0)
+        time = datetime.fromisoformat(stated).timestamp() if type(stated) is str else float(stated)
     except (TypeError, ValueError, OverflowError):
         return None
-
-
-def _check_length(size: int) -> None:
-    if size > MAX_MESSAGE_BYTES:
-        raise UnreadableError(
-            "too-long", f"The line has {size} bytes; the limit is {MAX_MESSAGE_BYTES}."
-        )
+    return time if time > 0 else None

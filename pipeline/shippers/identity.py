@@ -1,56 +1,31 @@
 """Names the feed, the file and the JVM of a line, from the fields that its shipper sent."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from hashlib import blake2b
-from typing import Any
 
 from pipeline.records.names import UNKNOWN, Names
+from pipeline.shippers.fields import Document, Fields, find
 from pipeline.shippers.line import Origin
 from pipeline.shippers.naming import log_name, without_rotation
 
 MAX_LABEL_CHARS = 200
+MAX_FACT_CHARS = 1024
 MAX_CPUS = 100_000
 
-# Where to look for each fact, best first. Filebeat writes the dots of a label's name as "_".
-FIELDS: dict[str, tuple[str, ...]] = {
-    "app": (
-        "fields.app",
-        "app",
-        "kubernetes.labels.app_kubernetes_io/name",
-        "kubernetes.labels.app.kubernetes.io/name",
-        "kubernetes.labels.app",
-    ),
-    "role": (
-        "fields.role",
-        "role",
-        "kubernetes.labels.app_kubernetes_io/component",
-        "kubernetes.labels.app.kubernetes.io/component",
-    ),
-    "env": ("fields.env", "env", "kubernetes.namespace"),
-    "host": ("kubernetes.node.name", "host.name", "host"),
-    "jvm": ("fields.jvm", "jvm"),
-    "cpus": ("fields.cpus", "cpus"),
-    "pod": ("kubernetes.pod.name",),
-    "container": ("kubernetes.container.name",),
-    "container_id": ("container.id",),
-    "stream": ("stream",),
-    "path": ("log.file.path",),
-    "fingerprint": ("log.file.fingerprint",),
-    "device": ("log.file.device_id",),
-    "inode": ("log.file.inode",),
-}
-
+_OWNER = ("host", "pod", "container", "env", "app", "role", "jvm")
 _CONTAINER_ID = re.compile(r"[0-9a-f]{64}")
 
 
-def origin_of(
-    document: Mapping[str, Any], key: str | None, fields: Mapping[str, Sequence[str]]
-) -> Origin | None:
+def facts_of(document: Document, fields: Fields) -> dict[str, str]:
+    found = ((name, find(document, paths)) for name, paths in fields.items())
+    return {name: fact[:MAX_FACT_CHARS] for name, fact in found if fact}
+
+
+def origin_of(facts: Mapping[str, str], key: str | None) -> Origin | None:
     """None if nothing tells this log from others."""
-    facts = {name: value for name, paths in fields.items() if (value := _first(document, paths))}
     path = facts.get("path")
-    place = _place(facts) or key
+    place = _place(facts, key)
     if not place:
         return None
     pod = "/".join(facts[name] for name in ("pod", "container") if name in facts)
@@ -65,24 +40,19 @@ def origin_of(
     )
 
 
-def bare_origin(key: str) -> Origin:
-    return Origin(_digest(key, 12), _names({}, key))
-
-
-def _place(facts: Mapping[str, str]) -> str | None:
+def _place(facts: Mapping[str, str], key: str | None) -> str | None:
     path = without_rotation(facts.get("path", ""))
     if "stream" in facts:
         # A container's output. Its id is the one name that outlives a lapse in pod metadata.
         in_path = _CONTAINER_ID.search(path)
         if container := facts.get("container_id") or (in_path and in_path.group()):
             return container
-    if not path and not facts.keys() & {"host", "pod"}:
+    located = bool(facts.keys() & {"host", "pod"})
+    if not (path or located or key):
         return None
-    # Shippers that send no host leave only the labels to tell one machine's gc.log from another's.
-    owner = (
-        facts.get(name, "") for name in ("host", "pod", "container", "env", "app", "role", "jvm")
-    )
-    return "\n".join((*owner, path))
+    owner = (facts.get(name, "") for name in _OWNER)
+    # Where the shipper leaves out the host or the path, only the key can tell two logs apart.
+    return "\n".join((*owner, path, "" if path and located else key or ""))
 
 
 def _names(facts: Mapping[str, str], jvm: str) -> Names:
@@ -91,24 +61,6 @@ def _names(facts: Mapping[str, str], jvm: str) -> Names:
     )
     env = facts.get("env")
     return Names(env and env[:MAX_LABEL_CHARS], app, role, host, jvm[:MAX_LABEL_CHARS])
-
-
-def _first(document: Mapping[str, Any], paths: Sequence[str]) -> str | None:
-    for path in paths:
-        for value in _values(document, path):
-            if isinstance(value, str | int | float) and value != "":
-                return str(value)
-    return None
-
-
-def _values(node: Any, path: str) -> Iterator[Any]:
-    """What a dotted path leads to. A dot may part two names or belong to one."""
-    if not isinstance(node, dict):
-        return
-    if path in node:
-        yield node[path]
-    for dot in re.finditer(r"\.", path):
-        yield from _values(node.get(path[: dot.start()]), path[dot.end() :])
 
 
 def _cpus(text: str | None) -> float | None:

@@ -50,6 +50,7 @@ HEALTH_COUNTERS = (
     _counter("events", "Events found in them."),
     _counter("unparsed_lines", "Lines that look like GC output and were not understood."),
     _counter("repeated_lines", "Lines dropped because they had come before."),
+    _counter("repeated_events", "Events dropped as repeats, from lines that have no offsets."),
     _counter("gaps", "Gaps in a file whose lines did not come in time."),
     _counter("late_lines", "Lines that came after their gap was given up on."),
     _counter("wild_stamps", "Events with a future or out-of-line stamp, which was not believed."),

@@ -47,7 +47,9 @@ def _schema(kind: inspect.Type, defined: set[type]) -> Any:
 def _field(field: inspect.Field, defined: set[type]) -> dict[str, Any]:
     schema = {"name": field.name, "type": _schema(field.type, defined)}
     if field.default is not msgspec.NODEFAULT:
-        schema["default"] = field.default
+        schema["default"] = (
+            list(field.default) if isinstance(field.default, tuple) else field.default
+        )
     elif field.default_factory is not msgspec.NODEFAULT:
         schema["default"] = field.default_factory()
     return schema

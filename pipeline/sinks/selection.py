@@ -1,25 +1,14 @@
 """Which sink records a reader asked for."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
-from pipeline.errors import UserError
 from pipeline.records.base import Labelled
 from pipeline.records.dead_letter import DeadLetter
 from pipeline.records.event import Event
 from pipeline.records.jvm import Jvm
 from pipeline.records.names import SCOPE_NAMES, Names, Scope
 from pipeline.records.window import Window
-
-
-def parse_time(text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        time = datetime.fromisoformat(text)
-    except ValueError:
-        raise UserError(f"'{text}' is not a time. Write it as 2026-01-31T12:00:00Z.") from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pipeline.records.names import Names
 from pipeline.runs.history import History
 from pipeline.runs.opening import Opening, opening
 from pipeline.runs.reading import Arrival, Reading
+from pipeline.runs.repeats import Repeats
 from pipeline.runs.track import Track
 from pipeline.shippers.line import Line, Origin
 from pipeline.shippers.ordering import FileOrder
@@ -23,6 +24,7 @@ IDLE_TRACK_SECONDS = 60
 MAX_WAITING_BYTES = 400_000
 MAX_TRACKS = 8
 MAX_FILES = 64
+NO_OFFSETS = ""  # the name of the one file that all such lines of a feed are taken to be
 # Lines read further apart than this are dated apart, if the log has no dates of its own.
 SAME_READ_SECONDS = 5
 
@@ -69,10 +71,7 @@ class Visit:
         feed.names, feed.active_at = origin.names, self.moment.now
         feed.history.set_cpus(origin.cpus)
         if unordered := [line for line in lines if line.offset < 0]:
-            file = self._touch("", origin)
-            file.track = file.track or Track()
-            file.order.read_at = unordered[-1].read_at
-            self._read(file.track, unordered)
+            self._read_as_they_come(origin, unordered)
             lines = [line for line in lines if line.offset >= 0]
         while lines:
             file = self._touch(origin.file, origin)
@@ -111,6 +110,14 @@ class Visit:
             file = feed.files[file_id] = File(FileOrder(origin.fingerprinted), now, feed.turn)
         file.active_at, file.last_turn = now, feed.turn
         return file
+
+    def _read_as_they_come(self, origin: Origin, lines: list[Line]) -> None:
+        file = self._touch(NO_OFFSETS, origin)
+        track = file.track = file.track or Track(repeats=Repeats())
+        if track.repeats:
+            track.repeats.enter(origin.file)
+        file.order.read_at = lines[-1].read_at
+        self._read(track, lines)
 
     def _start_files(self, crowded: bool) -> None:
         """Give new files their turn, oldest first. Each goes on from the one before, if it can."""

@@ -139,6 +139,7 @@ class Parse:
             if run.events or feed.history.get(run.id):  # else it was only a known run's late header
                 self._changed_runs[run.id] = feed.names, run
         self._counts["events", ""] += len(reading.observations)
+        self._counts["repeated_events", ""] += reading.repeats
         self._counts["wild_stamps", ""] += reading.wild_stamps
         self._counts["unparsed_lines", ""] += len(reading.unparsed)
         for text in reading.unparsed[: UNPARSED_EXAMPLES - feed.examples]:

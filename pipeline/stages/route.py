@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from pipeline.shippers.envelope import open_record
+from pipeline.shippers.envelope import Opener
 from pipeline.shippers.line import Line, Origin, UnreadableError
 from pipeline.stages.contract import Counts, Input, Moment, Output, Place, dead_letter, pack
 
@@ -23,8 +23,8 @@ class Route:
     shard = None
     settled = True
 
-    def __init__(self, partitions: int, counts: Counts) -> None:
-        self._partitions, self._counts = partitions, counts
+    def __init__(self, opener: Opener, partitions: int, counts: Counts) -> None:
+        self._opener, self._partitions, self._counts = opener, partitions, counts
         self._output = Output()
         self._chunks: list[Chunk] = []
         self._filling: dict[str, tuple[Chunk, int]] = {}
@@ -35,7 +35,7 @@ class Route:
             stamp = record.timestamp
             time = stamp / 1000 if stamp and 0 < stamp < now * 1000 else now
             try:
-                origin, line = open_record(record.key, record.value, time)
+                opened = self._opener.open(record.key, record.value, time)
             except UnreadableError as fault:
                 self._counts["dead_letters", fault.reason] += 1
                 self._output.records.append(
@@ -44,12 +44,13 @@ class Route:
                     )
                 )
                 continue
-            chunk, chars = filling.get(origin.feed, (None, 0))
-            if chunk is None or chars > CHUNK_CHARS or chunk.origin != origin:
-                chunk, chars = Chunk(origin, Place.of(record), []), 0
-                self._chunks.append(chunk)
-            chunk.lines.append(line)
-            filling[origin.feed] = chunk, chars + len(line.text) + 16
+            for origin, line in opened:
+                chunk, chars = filling.get(origin.feed, (None, 0))
+                if chunk is None or chars > CHUNK_CHARS or chunk.origin != origin:
+                    chunk, chars = Chunk(origin, Place.of(record), []), 0
+                    self._chunks.append(chunk)
+                chunk.lines.append(line)
+                filling[origin.feed] = chunk, chars + len(line.text) + 16
         self._counts["input_records", ""] += len(batch)
 
     def tick(self, moment: Moment) -> None:

@@ -19,7 +19,7 @@ def middle_of(bucket: int) -> float:
     return 2 * GAMMA**bucket / (GAMMA + 1)
 
 
-def quantiles(buckets: Buckets, per_mille: Sequence[int]) -> list[float]:
+def quantiles(buckets: Buckets, per_mille: Sequence[int], most: float) -> list[float]:
     """The nearest-rank quantiles of a sketch that is not empty, for ascending `per_mille`."""
     total = sum(buckets.values())
     ranks = [-(-total * share // 1000) for share in per_mille]
@@ -28,5 +28,5 @@ def quantiles(buckets: Buckets, per_mille: Sequence[int]) -> list[float]:
     for bucket in sorted(buckets):
         seen += buckets[bucket]
         while len(found) < len(ranks) and seen >= ranks[len(found)]:
-            found.append(middle_of(bucket))
+            found.append(most if ranks[len(found)] == total else middle_of(bucket))
     return found

@@ -113,7 +113,7 @@ class Totals(Struct, array_like=True):
         low, high = self.pause_min_seconds, self.pause_max_seconds
         if low is None or high is None:
             return dict.fromkeys(names)
-        values = quantiles(self.sketch, list(PERCENTILES.values()))
+        values = quantiles(self.sketch, list(PERCENTILES.values()), high)
         return {n: round(min(max(v, low), high), 9) for n, v in zip(names, values, strict=True)}
 
 

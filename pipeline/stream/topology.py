@@ -7,6 +7,8 @@ import mode
 
 from pipeline.kafka.topics import Topics
 from pipeline.settings import Settings
+from pipeline.shippers.envelope import Opener
+from pipeline.shippers.fields import with_named
 from pipeline.stages.contract import Counts
 from pipeline.stages.parse import Parse
 from pipeline.stages.rollup import RollUp
@@ -46,6 +48,7 @@ def create_steps(
     app: App, settings: Settings, counts: Counts, restoring: Callable[[], None]
 ) -> list[Step]:
     topics, partitions = Topics(settings), settings.partitions
+    opener = Opener(with_named(settings.fields))
     feeds = ShardTable(app, topics.feeds_changelog, partitions, restoring)
     windows = ShardTable(app, topics.windows_changelog, partitions, restoring)
     for table in (feeds, windows):
@@ -56,7 +59,9 @@ def create_steps(
         app.mark_restored()
 
     return [
-        Step("route", topics.logs, lambda _: Route(partitions, counts), onward=topics.chunks),
+        Step(
+            "route", topics.logs, lambda _: Route(opener, partitions, counts), onward=topics.chunks
+        ),
         Step(
             "parse",
             topics.chunks,

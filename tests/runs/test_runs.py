@@ -95,7 +95,7 @@ def test_one_silence_counts_for_at_most_a_day(analyze, start):
 @pytest.mark.parametrize(
     ("start", "wild"),
     [
-        (T0, pause(5, 6, start=253_000_000_000)),
+        (T0, pause(5, 6, start=T0 + 1e9)),
         (T0, pause(5, 6, start=0)),
         (T0, pause(5, 99_999_999, start=T0 + 6 - 99_999_999)),
         (None, pause(5, 99_999_999, start=None)),

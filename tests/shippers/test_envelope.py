@@ -5,12 +5,17 @@ from itertools import pairwise
 import pytest
 
 from pipeline.records.names import Names
-from pipeline.shippers.envelope import open_record
+from pipeline.shippers.envelope import Opener
 from pipeline.shippers.line import UnreadableError
 from pipeline.shippers.naming import log_name
 from tests.support.needs import shared
 
 NOW = 2e9
+
+
+def open_record(key, value, time):
+    (opened,) = Opener().open(key, value, time)
+    return opened
 
 
 def opened(name):

@@ -82,7 +82,7 @@ def test_with_uptime_alone_times_are_estimated_from_the_reading():
 
 
 def test_stamps_in_the_future_are_estimated_again_and_counted():
-    stages = Stages(now=T0).send(filebeat(pauses(3, start=253_000_000_000))).settle()
+    stages = Stages(now=T0).send(filebeat(pauses(3, start=T0 + 1e9))).settle()
     assert all(e.time_estimated and T0 - 3 <= e.end.timestamp() <= T0 for e in stages.pauses())
     assert stages.counts["wild_stamps", ""] == stages.total().pause_count == 3
 

@@ -6,8 +6,9 @@ from collections import Counter
 
 import pytest
 
-from pipeline.files.analysis import analyze_logs, read_events
+from pipeline.files.analysis import analyze_logs
 from pipeline.files.logs import group_logs
+from pipeline.files.reading import Logs
 from pipeline.records.names import SCOPE_NAMES, Names
 from tests.support.cluster import Cluster
 from tests.support.corpus import analyzed, assert_same_statistics, corpus
@@ -60,19 +61,20 @@ def test_events_are_those_of_the_files(cluster):
         )
 
     logs = group_logs([path for truth in CASES.values() for path in truth["paths"]])
-    assert essence(cluster.read("events")) == essence(read_events(logs, None))
+    assert essence(cluster.read("events")) == essence(Logs(logs).events())
 
 
 def test_every_run_is_among_the_jvms(cluster):
     logs = group_logs([path for truth in CASES.values() for path in truth["paths"]])
     expected = Counter(
-        (r.run.setup.collector, r.run.setup.version) for r in analyze_logs(logs).runs
+        (r.run.setup.collector, r.run.setup.version) for r in analyze_logs(Logs(logs)).runs
     )
     assert Counter((jvm.collector, jvm.version) for jvm in cluster.read("jvms")) == expected
 
 
 def test_poison_goes_to_the_dead_letters_with_its_origin(cluster):
     letters = [json.loads(line) for line in cluster.run("read", "dead-letters").stdout.splitlines()]
+    letters.sort(key=lambda letter: letter["offset"])
     assert [(d["reason"], d["size_bytes"]) for d in letters] == [
         (r, len(v or b"")) for r, v in POISON.items()
     ]

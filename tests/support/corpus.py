@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from pipeline.files.analysis import analyze_logs
 from pipeline.files.logs import group_logs
+from pipeline.files.reading import Logs
 from tests.support.needs import shared
 
 COUNTS = (
@@ -42,7 +43,7 @@ def corpus():
 
 
 def analyzed(paths, cpus=None):
-    return analyze_logs(group_logs(paths), cpus).as_json()
+    return analyze_logs(Logs(group_logs(paths), cpus)).as_json()
 
 
 def assert_same_statistics(window, expected, what=""):

@@ -9,6 +9,7 @@ from pipeline.records.dead_letter import DeadLetter
 from pipeline.records.event import Event
 from pipeline.records.jvm import Jvm
 from pipeline.records.window import Window
+from pipeline.shippers.envelope import Opener
 from pipeline.sinks import avro
 from pipeline.sinks.jvm_metrics import jvm_metrics
 from pipeline.sinks.latest import Latest
@@ -29,7 +30,7 @@ class Stages:
         self.restart()
 
     def restart(self):
-        self.route = Route(1, self.counts)
+        self.route = Route(Opener(), 1, self.counts)
         self.parse = Parse(self.stored["feeds"], 1, 60, self.counts)
         self.roll_up = RollUp(self.stored["windows"], self.counts)
 

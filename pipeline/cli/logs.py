@@ -1,0 +1,25 @@
+"""What the commands that read files share."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pipeline.cli.progress import reading_bar
+from pipeline.files.logs import group_logs
+from pipeline.files.period import Period
+from pipeline.files.reading import Logs
+from pipeline.reports.text import plain
+
+
+@contextmanager
+def opened(
+    paths: Sequence[Path], cpus: float | None, since: str | None, until: str | None
+) -> Iterator[Logs]:
+    period, grouped = Period.parse(since, until), group_logs(paths)
+    with reading_bar(sum(file.size for log in grouped for file in log)) as progress:
+        logs = Logs(grouped, cpus, period, progress)
+        yield logs
+    if len(logs.skipped) < len(grouped):
+        for file in logs.skipped:
+            print(plain(f"Skipped {file}: no GC log."), file=sys.stderr)

@@ -1,0 +1,100 @@
+"""Reads logs on disk through the same core as the stream."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from pipeline.errors import UserError
+from pipeline.files.logs import Log, no_gc_content
+from pipeline.files.period import Period
+from pipeline.files.source import LogFile
+from pipeline.files.text import blocks
+from pipeline.records.event import Event
+from pipeline.records.names import Names
+from pipeline.runs.history import History
+from pipeline.runs.reading import Reading
+from pipeline.runs.track import Track
+from pipeline.shippers.naming import log_name
+
+UNPARSED_EXAMPLES = 5
+
+
+@dataclass
+class LineCounts:
+    total: int = 0
+    unparsed: int = 0
+    too_long: int = 0
+    unparsed_examples: list[str] = field(default_factory=list)
+
+    def add_unparsed(self, texts: Sequence[str]) -> None:
+        self.unparsed += len(texts)
+        self.unparsed_examples += texts[: UNPARSED_EXAMPLES - len(self.unparsed_examples)]
+
+
+@dataclass
+class Logs:
+    """A file that is bad costs only itself: it is noted, and the others are read."""
+
+    logs: Sequence[Log]
+    cpus: float | None = None
+    period: Period = field(default_factory=Period)
+    progress: Callable[[int], None] | None = None  # is told the stored bytes read so far
+
+    lines: LineCounts = field(default_factory=LineCounts)
+    skipped: list[LogFile] = field(default_factory=list)  # found in a folder, and no GC log
+    faults: list[str] = field(default_factory=list)
+    last_runs: set[str] = field(default_factory=set)  # of each log
+    _done_bytes: int = 0
+
+    def read(self) -> Iterator[tuple[Log, LogFile, Reading]]:
+        for log in self.logs:
+            for file, reading in self._read_log(log):
+                yield log, file, reading
+        if len(self.skipped) == len(self.logs):
+            self.faults.append(str(no_gc_content(self.skipped[0])))
+
+    def events(self) -> Iterator[Event]:
+        for log, _, reading in self.read():
+            names = Names(jvm=log_name(str(log[0].path)))
+            for seen in reading.observations:
+                seen.event.label(names)
+                yield seen.event
+
+    def raise_faults(self) -> None:
+        if self.faults:
+            raise UserError("\n".join(self.faults))
+
+    def _read_log(self, log: Log) -> Iterator[tuple[LogFile, Reading]]:
+        history, track = History(str(log[0].path.absolute()), self.cpus), Track()
+        n_lines, n_faults = self.lines.total, len(self.faults)
+        for file in log:
+            track.in_new_file = True
+            try:
+                for block in blocks(file):
+                    self.lines.total += len(block.lines) + block.too_long
+                    self.lines.too_long += block.too_long
+                    yield file, self._chosen(track.read(block.lines, history, None), file)
+                    if self.progress:
+                        self.progress(self._done_bytes + block.stored_bytes)
+                if file is log[-1]:
+                    yield file, self._chosen(track.finish(history, None), file)
+            except UserError as fault:
+                self.faults.append(str(fault))
+            self._done_bytes += file.size
+        self.last_runs.update(run.id for run in history.runs[-1:])
+        if track.reader.recognised or len(self.faults) > n_faults:
+            return
+        self.lines.total = n_lines
+        if log[0].named:
+            self.faults.append(str(no_gc_content(log[0])))
+        else:
+            self.skipped.append(log[0])
+
+    def _chosen(self, reading: Reading, file: LogFile) -> Reading:
+        self.lines.add_unparsed(reading.unparsed)
+        if not self.period.is_whole:
+            try:
+                reading.observations = list(filter(self.period.admits, reading.observations))
+            except UserError as fault:
+                raise UserError(f"In {file}, {fault}.") from None
+            reading.changed_runs.clear()
+        return reading
