@@ -9,12 +9,14 @@ from msgspec import Struct
 MAX_JOINED_CHARS = 64 * 1024
 
 _ZONED = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)"
-_SYSLOG_TAG = r" [^\s\[]{1,255} [\w./@-]{1,64}(?:\[\d{1,10}\])?:"
+_SYSLOG_TAG = r" [\w.-]{1,255} [\w./@-]{1,64}(?:\[\d{1,10}\])?:"
+# After a date that kubectl could have written too, "CommandLine flags:" must not pass for one.
+_SURE_SYSLOG_TAG = rf"(?= [a-z0-9]\S{{0,255}} [a-z]| \S{{1,255}} [\w./@-]{{1,64}}\[){_SYSLOG_TAG}"
 _PREFIXES = (
     # CRI: 2026-01-31T12:00:00.723000417Z stdout F
     rf"{_ZONED} (?P<stream>stdout|stderr) (?P<part>[FP])",
     # rsyslog, journalctl -o short-iso: 2026-01-31T12:00:00.72+00:00 node-1 java[4711]:
-    rf"{_ZONED}{_SYSLOG_TAG}",
+    rf"{_ZONED}{_SURE_SYSLOG_TAG}",
     # kubectl logs --timestamps, docker logs -t. A JDK 8 date stamp has a colon after its zone.
     _ZONED,
     # syslog, journalctl: Jan 31 12:00:00 node-1 java[4711]:

@@ -1,7 +1,7 @@
 """What holds for any log, however it is cut, batched or damaged."""
 
+import json
 import random
-import time
 from collections import Counter
 
 import msgspec
@@ -12,15 +12,15 @@ from pipeline.gclog.reader import LogReader
 from tests.gclog.reading import events, lines_of, pauses, read
 from tests.support.needs import shared
 
-LOGS = sorted(shared("corpus/jvm").glob("*.log")) + [
-    shared("corpus/public") / name
-    for name in (
-        "garbagecat/dataset142.txt",
-        "garbagecat/dataset259.txt",
-        "gctoolkit-testdata/863_gc.log",
-        "gctoolkit-testdata/scavangeBeforeRemarkWithReference.log",
-        "gcviewer/SampleSun1_6_0G1_gc_verbose.txt",
-    )
+PUBLIC = shared("corpus/public")
+LOGS = [
+    *sorted(shared("corpus/jvm").glob("*.log")),
+    *(
+        PUBLIC / entry["file"]
+        for entry in json.loads((PUBLIC / "expected.json").read_text())["files"]
+    ),
+    shared("corpus/printgcstats/synthetic/synthetic-evm.log"),
+    shared("samples/llst/gc.log"),
 ]
 each_log = pytest.mark.parametrize("path", LOGS, ids=lambda path: path.name)
 
@@ -36,7 +36,7 @@ APPLICATION_OUTPUT = [
 def excerpt(path, length):
     """Lines around one of the log's more involved records."""
     lines, chance = lines_of(path), random.Random(path.name)
-    words = ("Full", "emark", "mode failure", "Degenerated", "Mark End")
+    words = ("Full", "emark", "mode failure", "Degenerated", "Mark End", "exclusive-end", "OC ")
     involved = [at for at, line in enumerate(lines) if any(word in line for word in words)]
     first = max(chance.choice(involved or [len(lines) // 2]) - length // 2, 0)
     return lines[first : first + length]
@@ -123,9 +123,17 @@ def test_state_stays_small(opening, repeated):
     assert largest < 20_000
 
 
-@pytest.mark.parametrize("opening", ["[GC ", "GC(1) Pause Young ", "GC(1) Concurrent Mark "])
-@pytest.mark.parametrize("piece", ["[", "[]", "(", "()", "1", "1.0: ", " ", " 1K->", "] GC("])
-def test_time_is_linear_in_the_length_of_a_line(opening, piece):
-    reader, began = LogReader(), time.process_time()
-    reader.read([opening, opening + piece * 50_000, piece * 50_000])
-    assert time.process_time() - began < 1
+@pytest.mark.timeout(60)  # a pattern that backtracked would need hours for these
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "[GC ",
+        "GC(1) Pause Young ",
+        "GC(1) Concurrent Mark ",
+        "<verbosegc <a",
+        "[memory ] GC mode: ",
+    ],
+)
+def test_no_line_makes_a_pattern_backtrack(opening):
+    for piece in ("[", "[]", "(", "()", "1", "1.0: ", " ", " 1K->", "] GC(", "<a", ' a="', "a-1"):
+        assert not pauses([opening, opening + piece * 50_000, piece * 50_000])

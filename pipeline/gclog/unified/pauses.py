@@ -2,7 +2,7 @@
 
 from pipeline.gclog.details import add_cpu_times, add_failures, add_phase, make_full
 from pipeline.gclog.figures import NUMBER, seconds, usage
-from pipeline.gclog.spaces import span, total
+from pipeline.gclog.spaces import remainder, span, total
 from pipeline.gclog.titles import Title, parse_title
 from pipeline.gclog.unified.line import Line, stamp
 from pipeline.gclog.unified.phases import SIZES, TITLE_TAIL, UPTIMES, ZGC_GENERATIONS, is_subphase
@@ -134,6 +134,9 @@ def _take_full(log: UnifiedState, gc_id: int) -> Event | None:
 def _absorb_full(outer: Event, inner: Event) -> None:
     make_full(outer)
     add_failures(outer, *inner.failures)
+    if "promotion-failure" in outer.failures and inner.heap and outer.heap:
+        # The heap grew by what the scavenge had copied when it failed. That is all the log shows.
+        outer.promoted_bytes = remainder(inner.heap, outer.heap).before_bytes
     for name, duration in (inner.phase_seconds or {}).items():
         add_phase(outer, name, duration)
 
