@@ -18,7 +18,8 @@ def start_worker(settings: Settings, folder: Path) -> Child:
         f"GCSTREAM_{name.upper()}": str(value)
         for name, value in settings.model_dump(exclude_none=True).items()
     }
-    command = [sys.executable, "-m", "pipeline", "worker"]
+    # With faulthandler, a crash in a native library leaves a trace in the log.
+    command = [sys.executable, "-X", "faulthandler", "-m", "pipeline", "worker"]
     return Child("The worker", command, folder / "worker.log", os.environ | variables)
 
 

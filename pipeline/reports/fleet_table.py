@@ -28,7 +28,7 @@ class _Column(NamedTuple):
 
     @property
     def width(self) -> int:
-        return max(map(cell_len, [*self.title.split(), *self.cells]))
+        return max(map(cell_len, [self.title, *self.cells]))
 
 
 def fleet_table(rows: Sequence[Window], scope: Scope, width: int, now: datetime | None) -> Table:
