@@ -7,7 +7,8 @@ from pathlib import Path
 from pipeline.settings import Settings
 from pipeline.sinks import catalogue
 from pipeline.sinks.kinds import SINKS
-from pipeline.sinks.schemas import schema_text
+from pipeline.sinks.released import fingerprint_of
+from pipeline.sinks.schemas import schema_of, schema_text
 
 ROOT = Path(__file__).resolve().parents[1]
 MARKED = re.compile(r"<!-- (?P<name>\w+) -->\n.*?<!-- end -->", re.DOTALL)
@@ -50,6 +51,8 @@ def generated() -> Iterator[tuple[Path, str]]:
         )
     for kind, sink in SINKS.items():
         yield ROOT / "schemas" / f"{kind}.avsc", schema_text(sink.record)
+        name = f"{kind}-{fingerprint_of(schema_of(sink.record))}.avsc"
+        yield ROOT / "schemas" / "released" / name, schema_text(sink.record)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,56 @@
 """Settings of the commands that use Kafka. Each is also an environment variable, GCSTREAM_*."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pipeline.errors import UserError
 
 TOPIC_NAME = r"^[A-Za-z0-9._-]{1,200}$"
+SECRETS = ("sasl_password", "ssl_key_password", "schema_registry_password")
+
+# Each setting on the left is of no use without the one on the right.
+_NEEDS = (
+    ("ssl_cert_file", "ssl_key_file"),
+    ("ssl_key_file", "ssl_cert_file"),
+    ("ssl_key_password", "ssl_key_file"),
+    ("schema_registry_username", "schema_registry_password"),
+    ("schema_registry_password", "schema_registry_username"),
+    ("schema_registry_username", "schema_registry_url"),
+    ("schema_registry_ca_file", "schema_registry_url"),
+)
+_SASL = ("sasl_mechanism", "sasl_username", "sasl_password")
+_REGISTRY_LOGIN = ("schema_registry_username", "schema_registry_password")
+_TLS = ("ssl_ca_file", "ssl_cert_file")
+
+
+def variable(setting: str) -> str:
+    return f"GCSTREAM_{setting.upper()}"
+
+
+def read_file(setting: str, path: Path) -> str:
+    try:
+        return path.read_bytes().decode()
+    except (OSError, UnicodeError) as error:
+        # Without the path, which may be a secret that was put in the wrong variable.
+        fault = error.strerror if isinstance(error, OSError) else "It is not UTF-8 text"
+        raise UserError(f"Can't read the file that {variable(setting)} names. {fault}.") from None
+
+
+def _secret(description: str) -> Any:
+    return Field(default=None, description=description, exclude=True, repr=False)
+
+
+def _secret_file() -> Any:
+    return Field(default=None, description="A file that holds it instead.")
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="GCSTREAM_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="GCSTREAM_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
     brokers: str = Field(
         default="localhost:9092", min_length=1, description="Kafka's addresses, joined by commas."
@@ -36,6 +75,15 @@ class Settings(BaseSettings):
         description="Partitions of the pipeline's own topics, and so the most workers that help. "
         "Fixed for the life of a namespace.",
     )
+    create_topics: bool = Field(
+        default=True, description="Whether `worker` and `ship` create the topics that are missing."
+    )
+    replication_factor: int | None = Field(
+        default=None,
+        ge=1,
+        le=32767,
+        description="Replicas of a topic that is created, if not the broker's default.",
+    )
     metrics_host: str = Field(
         default="127.0.0.1", description="Address of /metrics, /healthz and /readyz."
     )
@@ -59,6 +107,96 @@ class Settings(BaseSettings):
         description="The most JVMs, hosts, apps or roles in a worker's metrics.",
     )
 
+    security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = Field(
+        default="PLAINTEXT",
+        description="`PLAINTEXT`, `SSL`, `SASL_PLAINTEXT` or `SASL_SSL`, as the listener has it.",
+    )
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+        default=None, description="`PLAIN`, `SCRAM-SHA-256` or `SCRAM-SHA-512`."
+    )
+    sasl_username: str | None = Field(default=None, description="The user to log in as.")
+    sasl_password: SecretStr | None = _secret("That user's password.")
+    sasl_password_file: Path | None = _secret_file()
+    ssl_ca_file: Path | None = Field(
+        default=None, description="The CAs to trust, in PEM, if not the system's."
+    )
+    ssl_cert_file: Path | None = Field(
+        default=None, description="The client's certificate for mutual TLS, in PEM."
+    )
+    ssl_key_file: Path | None = Field(default=None, description="Its private key, in PEM.")
+    ssl_key_password: SecretStr | None = _secret("The key's password, if it is encrypted.")
+    ssl_key_password_file: Path | None = _secret_file()
+
+    sink_format: Literal["avro", "confluent", "json"] = Field(
+        default="avro", description="How the worker writes sinks: `avro`, `confluent` or `json`."
+    )
+    schema_registry_url: str | None = Field(
+        default=None, description="The registry, to write or read the `confluent` format."
+    )
+    schema_registry_username: str | None = Field(
+        default=None, description="The user for its basic authentication."
+    )
+    schema_registry_password: SecretStr | None = _secret("That user's password.")
+    schema_registry_password_file: Path | None = _secret_file()
+    schema_registry_ca_file: Path | None = Field(
+        default=None, description="The CAs to trust for the registry, in PEM, if not public ones."
+    )
+
+    @property
+    def uses_tls(self) -> bool:
+        return self.security_protocol.endswith("SSL")
+
+    @property
+    def uses_sasl(self) -> bool:
+        return self.security_protocol.startswith("SASL")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_secret_files(cls, values: dict[str, Any]) -> dict[str, Any]:
+        for secret in SECRETS:
+            setting = f"{secret}_file"
+            if not values.get(setting):
+                continue
+            if values.get(secret):
+                raise UserError(f"Set {variable(secret)} or {variable(setting)}, not both.")
+            text = read_file(setting, Path(values[setting])).removesuffix("\n").removesuffix("\r")
+            if not text:
+                raise UserError(f"The file that {variable(setting)} names is empty.")
+            values = values | {secret: text}
+        return values
+
+    @model_validator(mode="after")
+    def _check_needs(self) -> Self:
+        for setting, needed in _NEEDS:
+            if getattr(self, setting) and not getattr(self, needed):
+                raise UserError(f"{variable(setting)} needs {variable(needed)}.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_protocol(self) -> Self:
+        """An unused setting is refused too: whoever set it believes the connection secured."""
+        protocol = f"{variable('security_protocol')}={self.security_protocol}"
+        for setting in (*_SASL, *_TLS):
+            used = self.uses_sasl if setting in _SASL else self.uses_tls
+            if getattr(self, setting) and not used:
+                raise UserError(f"{variable(setting)} is set, but {protocol} does not use it.")
+        for setting in _SASL:
+            if self.uses_sasl and not getattr(self, setting):
+                raise UserError(f"{protocol} needs {variable(setting)}.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_registry(self) -> Self:
+        url, name = self.schema_registry_url, variable("schema_registry_url")
+        if url is None and self.sink_format == "confluent":
+            raise UserError(f"{variable('sink_format')}=confluent needs {name}.")
+        if url and "@" in url:  # messages quote the URL
+            login = " and ".join(map(variable, _REGISTRY_LOGIN))
+            raise UserError(f"{name} may hold no credentials. Put them in {login}.")
+        if url and not url.startswith(("http://", "https://")):
+            raise UserError(f"{name} must begin with http:// or https://.")
+        return self
+
     @classmethod
     def given(cls, **options: object) -> "Settings":
         """The environment's settings, overridden by the options that are not None."""
@@ -66,5 +204,5 @@ class Settings(BaseSettings):
         try:
             return cls(**chosen)  # type: ignore[arg-type]
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            faults = (f"{variable(str(e['loc'][0]))}: {e['msg']}" for e in error.errors())
             raise UserError(f"Bad setting. {'; '.join(faults)}") from None

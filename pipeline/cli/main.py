@@ -10,6 +10,7 @@ from pipeline.cli.events import events
 from pipeline.cli.read import read
 from pipeline.cli.ship import ship
 from pipeline.cli.top import top
+from pipeline.cli.topics import topics
 from pipeline.cli.up import up
 from pipeline.cli.worker import worker
 from pipeline.errors import UserError
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (up, broker, worker, ship, read, top, analyze, events):
+for command in (up, broker, worker, topics, ship, read, top, analyze, events):
     app.command()(command)
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
-from pipeline.kafka.clients import client_config
-from pipeline.kafka.topics import TIMEOUT_SECONDS, Topics, cluster_metadata
+from pipeline.kafka.clients import TIMEOUT_SECONDS, client_config
+from pipeline.kafka.topics import Topics, cluster_metadata
 from pipeline.settings import Settings
 
 # Committed with the offset of a partition whose stage has something left for a timer.

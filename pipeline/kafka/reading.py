@@ -3,37 +3,45 @@
 from collections.abc import Iterator
 from typing import Any, Self
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Message,
+    TopicPartition,
+)
 
 from pipeline.errors import UserError
-from pipeline.kafka.clients import client_config
-from pipeline.kafka.topics import TIMEOUT_SECONDS, Topics, cluster_metadata
-from pipeline.settings import Settings
-from pipeline.sinks import avro
+from pipeline.kafka.acls import Acl, DeniedError
+from pipeline.kafka.admin import Admin, kafka_is_away
+from pipeline.kafka.clients import TIMEOUT_SECONDS, client_config
+from pipeline.kafka.topics import Topics
+from pipeline.settings import Settings, variable
+from pipeline.sinks.framing import Decoder
 from pipeline.sinks.kinds import SINKS, SinkKind
 
 BATCH = 2000
 PATIENCE_SECONDS = 30
+# librdkafka looks up the group although it is never joined, so a reader needs no ACL for it.
+_HARMLESS = (KafkaError._PARTITION_EOF, KafkaError.GROUP_AUTHORIZATION_FAILED)
 
 
 class SinkReader:
     def __init__(self, settings: Settings, kind: SinkKind) -> None:
         self._settings, self._record = settings, SINKS[kind].record
         self._topic = Topics(settings).sink(kind)
+        self._decoder = Decoder(self._registered_schema)
 
     def __enter__(self) -> Self:
-        config = client_config(self._settings)
-        topic = cluster_metadata(AdminClient(config), self._settings).topics.get(self._topic)
-        if topic is None:
+        count = Admin(self._settings).partitions({self._topic: ("Read",)}).get(self._topic)
+        if count is None:
             raise UserError(
                 f"There is no topic {self._topic}. A worker creates it; check --namespace."
             )
-        self._partitions = [
-            TopicPartition(self._topic, n, OFFSET_BEGINNING) for n in topic.partitions
-        ]
+        self._partitions = [TopicPartition(self._topic, n, OFFSET_BEGINNING) for n in range(count)]
         self._consumer = Consumer(
-            config
+            client_config(self._settings)
             | {
                 "group.id": f"{self._settings.namespace}-reader",  # required, but never joined
                 "enable.auto.commit": False,
@@ -52,10 +60,7 @@ class SinkReader:
 
     def to_end(self) -> Iterator[Any]:
         """The records up to the topic's present end, and maybe a few more."""
-        ends = {
-            tp.partition: self._consumer.get_watermark_offsets(tp, TIMEOUT_SECONDS)[1]
-            for tp in self._partitions
-        }
+        ends = self._ends()
         waited, poll_seconds = 0.0, 0.05
         while ends:
             messages = self._consumer.consume(BATCH, poll_seconds)
@@ -71,13 +76,42 @@ class SinkReader:
     def poll(self, timeout: float) -> list[Any]:
         return list(self._records(self._consumer.consume(BATCH, timeout)))
 
+    def _ends(self) -> dict[int, int]:
+        try:
+            return {
+                tp.partition: self._consumer.get_watermark_offsets(tp, TIMEOUT_SECONDS)[1]
+                for tp in self._partitions
+            }
+        except KafkaException:
+            Admin(self._settings).require_connection()
+            raise kafka_is_away(self._settings) from None
+
     def _records(self, messages: list[Message]) -> Iterator[Any]:
         for message in messages:
             if error := message.error():
-                if not _is_end(message) and not error.retriable():
-                    raise UserError(f"Can't read {self._topic}: {error.str()}")
+                self._require_harmless(error)
             elif (value := message.value()) is not None:
-                yield avro.decode(value, self._record)
+                yield self._decode(message, value)
+
+    def _require_harmless(self, error: KafkaError) -> None:
+        if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+            raise DeniedError([Acl("Read", "topic", self._topic)])
+        if error.code() not in _HARMLESS and not error.retriable():
+            raise UserError(f"Can't read {self._topic}: {error.str()}")
+
+    def _decode(self, message: Message, value: bytes) -> Any:
+        try:
+            return self._decoder.decode(value, self._record)
+        except UserError as error:
+            place = f"{self._topic}, partition {message.partition()}, offset {message.offset()}"
+            raise UserError(f"Can't read the record at {place}. {error}") from None
+
+    def _registered_schema(self, schema_id: int) -> Any:
+        if self._settings.schema_registry_url is None:
+            raise UserError(f"It has Confluent's framing. Set {variable('schema_registry_url')}.")
+        from pipeline.kafka.registry import Registry  # slow to import
+
+        return Registry(self._settings).schema(schema_id)
 
 
 def _is_end(message: Message) -> bool:

@@ -1,17 +1,18 @@
 """The topics of a namespace: their names, and creating and checking them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, ClusterMetadata
-from confluent_kafka.cimpl import NewTopic
 
 from pipeline.errors import UserError
-from pipeline.kafka.clients import client_config
+from pipeline.kafka.acls import Operation
+from pipeline.kafka.admin import Admin, Needs, kafka_is_away
+from pipeline.kafka.clients import TIMEOUT_SECONDS
 from pipeline.settings import Settings
 from pipeline.sinks.kinds import SINKS
 
-TIMEOUT_SECONDS = 8
 _WEEK_MS = str(7 * 86_400_000)
 # Compacted about every minute, so that a restart reads little more than the state itself.
 _CHANGELOG = {
@@ -27,16 +28,17 @@ _KEYED_SINK = {
 }
 
 
-class UnreachableError(UserError):
-    """Kafka does not answer. Unlike other faults, it may mend itself."""
-
-
 @dataclass(frozen=True)
 class Topic:
     name: str
     config: dict[str, str]
     # Whether keys must keep their partitions, because a table is split the same way.
     fixed: bool = False
+    worker_needs: tuple[Operation, ...] = ("Read", "Write")
+
+    @property
+    def is_changelog(self) -> bool:
+        return self.config == _CHANGELOG
 
 
 class Topics:
@@ -58,13 +60,13 @@ class Topics:
     def all(self) -> list[Topic]:
         between = {"retention.ms": str(86_400_000)}
         return [
-            Topic(self.logs, {}),
+            Topic(self.logs, {}, worker_needs=("Read",)),
             Topic(self.chunks, between, fixed=True),
             Topic(self.deltas, between, fixed=True),
             Topic(self.feeds_changelog, _CHANGELOG, fixed=True),
             Topic(self.windows_changelog, _CHANGELOG, fixed=True),
             *(
-                Topic(self.sink(kind), _KEYED_SINK if sink.keyed else {})
+                Topic(self.sink(kind), _KEYED_SINK if sink.keyed else {}, worker_needs=("Write",))
                 for kind, sink in SINKS.items()
             ),
         ]
@@ -74,49 +76,73 @@ def cluster_metadata(client: AdminClient, settings: Settings) -> ClusterMetadata
     try:
         metadata: ClusterMetadata = client.list_topics(timeout=TIMEOUT_SECONDS)
     except KafkaException:
-        raise UnreachableError(
-            f"Kafka does not answer at {settings.brokers}. Check --brokers, "
-            "or start one with: gcstream broker"
-        ) from None
+        Admin(
+            settings
+        ).require_connection()  # a password may have changed, or a certificate expired
+        raise kafka_is_away(settings) from None
     return metadata
 
 
 def ensure_logs_topic(settings: Settings) -> None:
-    _ensure(settings, [Topic(Topics(settings).logs, {})])
+    """Make sure that a shipper can work."""
+    topic = Topic(Topics(settings).logs, {})
+    _ensure(settings, [topic], {topic.name: ("Write",)})
 
 
-def ensure_topics(settings: Settings) -> dict[str, int]:
-    """Create what is missing, and return the number of partitions of each topic."""
+def ensure_topics(settings: Settings) -> None:
+    """Make sure that a worker can work."""
     topics = Topics(settings).all()
-    counts = _ensure(settings, topics)
+    _ensure(settings, topics, {topic.name: topic.worker_needs for topic in topics})
+
+
+def create_topics(settings: Settings) -> list[str]:
+    """Create those that are missing, and return their names."""
+    admin, topics = Admin(settings), Topics(settings).all()
+    return _create_missing(admin, topics, _to_describe(topics))
+
+
+def topic_faults(settings: Settings) -> list[str]:
+    admin, topics = Admin(settings), Topics(settings).all()
+    return list(_faults(admin, settings, topics, _to_describe(topics)))
+
+
+def _to_describe(topics: list[Topic]) -> Needs:
+    return {topic.name: ("Describe",) for topic in topics}
+
+
+def _ensure(settings: Settings, topics: list[Topic], needs: Needs) -> None:
+    admin = Admin(settings)
+    if settings.create_topics:
+        _create_missing(admin, topics, needs)
+    # Asked afresh even of new topics: another worker may have made them, with other settings.
+    if faults := list(_faults(admin, settings, topics, needs)):
+        raise UserError("\n".join(faults))
+
+
+def _create_missing(admin: Admin, topics: list[Topic], needs: Needs) -> list[str]:
+    existing = admin.partitions(needs)
+    missing = {topic.name: topic.config for topic in topics if topic.name not in existing}
+    if missing:
+        admin.create(missing)
+        admin.await_topics(needs)
+    return list(missing)
+
+
+def _faults(admin: Admin, settings: Settings, topics: list[Topic], needs: Needs) -> Iterator[str]:
+    counts = admin.partitions(needs)
     for topic in topics:
-        if topic.fixed and counts[topic.name] != settings.partitions:
-            raise UserError(
+        if topic.name not in counts:
+            yield f"Topic {topic.name} is missing. Create it with: gcstream topics --create"
+        elif topic.fixed and counts[topic.name] != settings.partitions:
+            yield (
                 f"Topic {topic.name} has {counts[topic.name]} partitions, but the setting is "
                 f"{settings.partitions}. State is split by partition, so keep the number that the "
                 "namespace began with (GCSTREAM_PARTITIONS), or use a new --namespace."
             )
-    return counts
-
-
-def _ensure(settings: Settings, topics: list[Topic]) -> dict[str, int]:
-    admin = AdminClient(client_config(settings))
-    existing = cluster_metadata(admin, settings).topics
-    counts = {t.name: len(existing[t.name].partitions) for t in topics if t.name in existing}
-    missing = [
-        NewTopic(topic.name, settings.partitions, config=topic.config)
-        for topic in topics
-        if topic.name not in existing
-    ]
-    if not missing:
-        return counts
-    for name, created in admin.create_topics(missing, request_timeout=30).items():
-        try:
-            created.result()
-        except KafkaException as failure:
-            error = failure.args[0]
-            if error.code() != KafkaError.TOPIC_ALREADY_EXISTS:  # another worker was quicker
-                kind = UnreachableError if error.code() == KafkaError._TIMED_OUT else UserError
-                raise kind(f"Can't create topic {name}: {error.str()}") from None
-        counts[name] = settings.partitions
-    return counts
+    changelogs = [topic.name for topic in topics if topic.is_changelog and topic.name in counts]
+    for name, policy in admin.config(changelogs, "cleanup.policy").items():
+        if policy != "compact":
+            yield (
+                f"Topic {name} has cleanup.policy={policy}, so retention would delete state. "
+                "Set cleanup.policy=compact."
+            )

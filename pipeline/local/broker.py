@@ -3,6 +3,7 @@
 import base64
 import fcntl
 import uuid
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -18,22 +19,19 @@ _STOP_SECONDS = 20
 _STARTED = "Kafka Server started"
 
 # Paths are relative to the broker's folder, which spares them the escaping of two syntaxes.
-_PROPERTIES = """\
-process.roles=broker,controller
-node.id=1
-listeners=PLAINTEXT://{address},CONTROLLER://{controller}
-advertised.listeners=PLAINTEXT://{address}
-controller.listener.names=CONTROLLER
-controller.quorum.voters=1@{controller}
-log.dirs=data
-offsets.topic.num.partitions=1
-offsets.topic.replication.factor=1
-transaction.state.log.num.partitions=1
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
-group.initial.rebalance.delay.ms=0
-log.cleaner.dedupe.buffer.size=16777216
-"""
+_PROPERTIES = {
+    "process.roles": "broker,controller",
+    "node.id": "1",
+    "controller.listener.names": "CONTROLLER",
+    "log.dirs": "data",
+    "offsets.topic.num.partitions": "1",
+    "offsets.topic.replication.factor": "1",
+    "transaction.state.log.num.partitions": "1",
+    "transaction.state.log.replication.factor": "1",
+    "transaction.state.log.min.isr": "1",
+    "group.initial.rebalance.delay.ms": "0",
+    "log.cleaner.dedupe.buffer.size": "16777216",
+}
 _SERVER_FLAGS = (
     "-Xms128m",
     "-Xmx768m",
@@ -46,15 +44,27 @@ _SERVER_FLAGS = (
 
 
 class Broker:
-    """May be started again, and on the same folder it keeps its data."""
+    """May be started again, and on the same folder it keeps its data.
+
+    `listeners` are the ports of further listeners, by name. `properties` override the defaults.
+    """
 
     _server: Child
 
-    def __init__(self, port: int, directory: Path) -> None:
+    def __init__(
+        self,
+        port: int,
+        directory: Path,
+        *,
+        listeners: Mapping[str, int] | None = None,
+        properties: Mapping[str, str] | None = None,
+    ) -> None:
         self.port = port
         self.directory = directory.absolute()
         self.address = f"{LOOPBACK}:{port}"
         self.gc_log = self.directory / "gc.log"
+        self._listeners = {"PLAINTEXT": port, **(listeners or {})}
+        self._overrides = dict(properties or {})
         self._running = ExitStack()
 
     def __enter__(self) -> Self:
@@ -115,10 +125,18 @@ class Broker:
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
         ]
 
+    def _properties(self) -> dict[str, str]:
+        controller = f"{LOOPBACK}:{free_port()}"
+        public = ",".join(f"{name}://{LOOPBACK}:{port}" for name, port in self._listeners.items())
+        addresses = {
+            "listeners": f"{public},CONTROLLER://{controller}",
+            "advertised.listeners": public,
+            "controller.quorum.voters": f"1@{controller}",
+        }
+        return _PROPERTIES | addresses | self._overrides
+
     def _configure(self, java_command: list[str | Path]) -> None:
-        properties = _PROPERTIES.format(
-            address=self.address, controller=f"{LOOPBACK}:{free_port()}"
-        )
+        properties = "".join(f"{name}={value}\n" for name, value in self._properties().items())
         (self.directory / "server.properties").write_text(properties)
         if (self.directory / "data" / "meta.properties").exists():
             return

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from pipeline.errors import UserError
+from pipeline.kafka.acls import Acl, DeniedError
 from pipeline.kafka.clients import client_config
 from pipeline.kafka.topics import Topics, ensure_logs_topic
 from pipeline.local.filebeat import Envelopes, Labels
@@ -66,6 +67,8 @@ class Shipper:
             self._failure = error
 
     def _undelivered(self, error: KafkaError) -> UserError:
+        if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+            return DeniedError([Acl("Write", "topic", self.topic)])
         return UserError(
             f"Kafka at {self._brokers} did not take lines for {self.topic} ({error.str()}). "
             "Check the broker and ship again: the worker drops the lines that it already has."

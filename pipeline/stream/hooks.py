@@ -14,6 +14,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
+from pipeline.kafka.acls import explained
 from pipeline.stream.watchdog import exit_now
 
 
@@ -67,7 +68,7 @@ class Thread(driver.AIOKafkaConsumerThread):
                 await _count_lost(consumer, tp, batch)
         except Exception as error:
             if not self.app.should_stop:
-                exit_now("the consumer failed", error)
+                exit_now("the consumer failed", explained(error))
             raise
         return {tp: [batch] for tp, batch in batches.items()}
 

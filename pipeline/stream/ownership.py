@@ -13,7 +13,8 @@ from confluent_kafka import KafkaException
 from faust.types import TP
 from prometheus_client import Histogram
 
-from pipeline.kafka.topics import Topics
+from pipeline.errors import UserError
+from pipeline.kafka.writing import SinkWriter
 from pipeline.settings import Settings
 from pipeline.stream.hooks import App, Batch
 from pipeline.stream.tables import Restored
@@ -35,6 +36,7 @@ class Ownership:
     ) -> None:
         self.tasks: dict[TP, Task] = {}
         self.ready = False
+        self.sinks = SinkWriter(settings)
         self._app, self._settings, self._timer, self._on_change = app, settings, timer, on_change
         self._steps = {step.input: step for step in steps}
         self._input_of = {step.table.name: step.input for step in steps if step.table is not None}
@@ -95,6 +97,8 @@ class Ownership:
         try:
             transactions.fence()
             return transactions, transactions.committed_offset()
+        except UserError as error:
+            exit_now("access was denied", error)
         except KafkaException as error:
             exit_now(f"{tp.topic}/{tp.partition} could not be taken over: {error.args[0].str()}")
 
@@ -106,7 +110,7 @@ class Ownership:
                 exit_now(f"recovery skipped a part of {step.table.name}/{tp.partition}")
         transactions, offset = self._fencing[tp].result()
         timer = self._timer.labels(step.name)
-        task = Task(step, tp, restored.values, offset, transactions, Topics(self._settings), timer)
+        task = Task(step, tp, restored.values, offset, transactions, self.sinks, timer)
         if step.table is not None:
             step.table[tp.partition] = task.stage.shard
         return task

@@ -6,10 +6,14 @@ import time
 
 from confluent_kafka import KafkaException
 
+from pipeline.errors import UserError
+from pipeline.kafka.acls import Acl, using
+from pipeline.kafka.clients import UnreachableError
 from pipeline.kafka.progress import Sampler, Watermarks
-from pipeline.kafka.topics import Topics, UnreachableError
+from pipeline.kafka.topics import Topics
 from pipeline.settings import Settings
 from pipeline.stages.contract import Moment
+from pipeline.stream.watchdog import exit_now
 
 SAMPLE_SECONDS = 0.7
 TIMERS_LAG_SECONDS = 6  # less than the wait for a gap, so that lines on their way can still fill it
@@ -45,12 +49,18 @@ class Pace:
 
     def _sample(self) -> None:
         sampler, answered = Sampler(self._settings), False
+        # Sampling takes only Describe, which comes with the Read that a worker needs anyway.
+        acls = [Acl("Read", "topic", topic) for topic in self._topics.inputs]
+        acls.append(Acl("Read", "group", self._settings.namespace))
         while True:
             try:
-                self.watermarks.advance(sampler.sample())
+                with using(acls):
+                    self.watermarks.advance(sampler.sample())
                 self.sampled_at, answered = time.time(), True
             except (KafkaException, UnreachableError):
                 if answered:
                     log.warning("Kafka does not answer. Timers and gauges wait until it does.")
                 answered = False
+            except UserError as error:
+                exit_now("access was denied", error)
             time.sleep(SAMPLE_SECONDS)

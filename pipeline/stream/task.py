@@ -10,9 +10,7 @@ from faust.types import TP
 from prometheus_client import Histogram
 
 from pipeline.kafka.progress import Committed
-from pipeline.kafka.topics import Topics
-from pipeline.sinks import avro
-from pipeline.sinks.kinds import KIND_OF, key_of
+from pipeline.kafka.writing import SinkWriter
 from pipeline.stages.contract import Moment, Stage
 from pipeline.stream.hooks import Batch
 from pipeline.stream.tables import ShardTable
@@ -44,14 +42,14 @@ class Task:
         stored: dict[bytes, bytes],
         offset: int,
         transactions: Transactions,
-        topics: Topics,
+        sinks: SinkWriter,
         timer: Histogram,
     ) -> None:
         self.step, self.tp, self.name = step, tp, f"{tp.topic}/{tp.partition}"
         self.position = int(stored.pop(POSITION_KEY, offset))
         self.stage = step.make(stored)
         self.began_at = time.time()
-        self._transactions, self._topics, self._timer = transactions, topics, timer
+        self._transactions, self._sinks, self._timer = transactions, sinks, timer
         self._committed = Committed(offset=-1)  # so the first checkpoint puts the group's right
         self._uncommitted_bytes = 0
         self._lock = asyncio.Lock()
@@ -89,9 +87,7 @@ class Task:
     def _outgoing(self, position: Committed) -> Iterator[Outgoing]:
         step, output, shard = self.step, self.stage.drain(), self.stage.shard
         for record in output.records:
-            yield Outgoing(
-                self._topics.sink(KIND_OF[type(record)]), avro.encode(record), key_of(record)
-            )
+            yield Outgoing(*self._sinks.topic_value_key(record))
         if step.onward:
             for partition, packed in output.onward:
                 yield Outgoing(step.onward, packed, None, partition)

@@ -13,6 +13,7 @@ from pipeline.stages.contract import Counts
 from pipeline.stages.parse import Parse
 from pipeline.stages.rollup import RollUp
 from pipeline.stages.route import Route
+from pipeline.stream.credentials import credentials
 from pipeline.stream.hooks import App, Batches
 from pipeline.stream.tables import ShardTable
 from pipeline.stream.task import Step
@@ -22,6 +23,7 @@ def create_app(settings: Settings) -> App:
     return App(
         settings.namespace,
         broker=[f"kafka://{address.strip()}" for address in settings.brokers.split(",")],
+        broker_credentials=credentials(settings),
         broker_client_id="gcstream",
         broker_session_timeout=settings.session_timeout,
         broker_request_timeout=max(90, settings.session_timeout),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from faust.types import TP
 
+from pipeline.kafka.acls import Acl, using
 from pipeline.kafka.clients import client_config
 from pipeline.kafka.progress import UNSETTLED, Committed
 from pipeline.settings import Settings
@@ -30,11 +31,16 @@ def group_client(settings: Settings) -> Consumer:
 class Transactions:
     def __init__(self, settings: Settings, group: Consumer, tp: TP) -> None:
         self._group, self._tp = group, tp
+        # It names the partition, so that whoever owns that next fences us.
+        name = f"{settings.namespace}-{tp.topic}-{tp.partition}"
+        self._acls = [
+            Acl("Write", "transactional id", name),
+            Acl("Read", "group", settings.namespace),
+        ]
         self._producer = Producer(
             client_config(settings)
             | {
-                # It names the partition, so that whoever owns that next fences us.
-                "transactional.id": f"{settings.namespace}-{tp.topic}-{tp.partition}",
+                "transactional.id": name,
                 "transaction.timeout.ms": TIMEOUT_SECONDS * 1000,
                 "compression.type": "lz4",
                 "queue.buffering.max.messages": 0,
@@ -42,15 +48,22 @@ class Transactions:
         )
 
     def fence(self) -> None:
-        self._producer.init_transactions(2 * TIMEOUT_SECONDS)
+        with using(self._acls):
+            self._producer.init_transactions(2 * TIMEOUT_SECONDS)
 
     def committed_offset(self) -> int:
-        (committed,) = self._group.committed([TopicPartition(*self._tp)], TIMEOUT_SECONDS)
+        with using(self._acls):
+            (committed,) = self._group.committed([TopicPartition(*self._tp)], TIMEOUT_SECONDS)
         if committed.error:
             raise KafkaException(committed.error)
         return max(committed.offset, 0)
 
     def commit(self, records: list[Outgoing], position: Committed) -> None:
+        topics = sorted({record.topic for record in records})
+        with using([*self._acls, *(Acl("Write", "topic", topic) for topic in topics)]):
+            self._commit(records, position)
+
+    def _commit(self, records: list[Outgoing], position: Committed) -> None:
         producer = self._producer
         producer.begin_transaction()
         for record in records:

@@ -18,7 +18,9 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
-from pipeline.kafka.topics import UnreachableError, ensure_topics
+from pipeline.kafka.acls import explained
+from pipeline.kafka.clients import UnreachableError
+from pipeline.kafka.topics import ensure_topics
 from pipeline.settings import Settings
 from pipeline.sinks.catalogue import CHECKPOINT_BUCKETS, CHECKPOINT_TIME
 from pipeline.stages.contract import Counts
@@ -115,7 +117,7 @@ class Worker:
         while not self._stopping.is_set():
             self._watchdog.expect("the event loop", self._settings.watchdog_seconds)
             if failure := self._app.crash_reason or (starting.done() and starting.exception()):
-                exit_now("Faust failed", failure)
+                exit_now("Faust failed", explained(failure))
             self._tick()
             await asyncio.sleep(CHECKPOINT_SECONDS)
 
@@ -123,8 +125,10 @@ class Worker:
         while True:
             try:
                 await asyncio.to_thread(ensure_topics, self._settings)
-            except UnreachableError:
-                log.warning("Waiting for Kafka at %s.", self._settings.brokers)
+                await asyncio.to_thread(self._ownership.sinks.register)
+            except UnreachableError as error:
+                log.warning("Waiting for %s.", error.server)
+                await asyncio.sleep(1)
             else:
                 return
 

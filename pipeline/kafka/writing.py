@@ -1,0 +1,39 @@
+"""Makes Kafka records of sink records, in the format that the settings choose."""
+
+import msgspec
+
+from pipeline.kafka.topics import Topics
+from pipeline.records.base import Labelled
+from pipeline.settings import Settings
+from pipeline.sinks import avro, framing
+from pipeline.sinks.kinds import KIND_OF, SINKS, key_of
+from pipeline.sinks.schemas import schema_of
+
+
+class SinkWriter:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._topics = settings, Topics(settings)
+        self._schema_ids: dict[type, int] = {}
+
+    def register(self) -> None:
+        """Call it before any record is written. A checkpoint then never needs the registry."""
+        if self._settings.sink_format != "confluent":
+            return
+        from pipeline.kafka.registry import Registry  # slow to import
+
+        registry = Registry(self._settings)
+        for kind, sink in SINKS.items():
+            subject = f"{self._topics.sink(kind)}-value"
+            self._schema_ids[sink.record] = registry.id_of(subject, schema_of(sink.record))
+
+    def topic_value_key(self, record: Labelled) -> tuple[str, bytes, bytes | None]:
+        return self._topics.sink(KIND_OF[type(record)]), self._value(record), key_of(record)
+
+    def _value(self, record: Labelled) -> bytes:
+        match self._settings.sink_format:
+            case "avro":
+                return avro.encode(record)
+            case "confluent":
+                return framing.encode_confluent(record, self._schema_ids[type(record)])
+            case "json":
+                return msgspec.json.encode(record)
