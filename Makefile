@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo test lint generate
+.PHONY: help demo test faults lint generate
 
 help:
 	@echo 'make demo   Kafka, a worker and sample JVMs, in a live table. Options: ARGS="--port 19092"'
 	@echo 'make test   All tests, against a real broker. Some of them: ARGS=tests/local'
+	@echo 'make faults The long run of the fault harness'
 	@echo 'make lint   Style, types and layers'
 	@echo 'make generate  The Avro schemas and the reference tables, from the code'
 
@@ -16,6 +17,9 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	@exec $(BIN)/pytest $(ARGS)
+
+faults: $(INSTALLED)
+	@exec $(BIN)/pytest tests/faults -m long -rP --show-capture=stdout $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

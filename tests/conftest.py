@@ -1,6 +1,7 @@
 import pytest
 
 from pipeline.local.broker import Broker
+from tests.support.cluster import Cluster
 from tests.support.needs import program
 from tests.support.waiting import free_port
 
@@ -11,3 +12,9 @@ def brokers(tmp_path_factory):
     program("java")
     with Broker(free_port(), tmp_path_factory.mktemp("kafka")) as broker:
         yield broker.address
+
+
+@pytest.fixture
+def cluster(brokers, tmp_path):
+    with Cluster(brokers, tmp_path) as cluster:
+        yield cluster

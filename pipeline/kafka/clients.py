@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+from confluent_kafka import Consumer
 from pydantic import SecretStr
 
 from pipeline.errors import UserError
@@ -54,3 +55,9 @@ def _security(settings: Settings) -> dict[str, str]:
         for name, value in config.items()
         if value is not None
     }
+
+
+def group_client(settings: Settings, isolation: str = "read_committed") -> Consumer:
+    """A consumer that never joins. It reads the group's offsets, and names it in transactions."""
+    group = {"group.id": settings.namespace, "enable.auto.commit": False}
+    return Consumer(client_config(settings) | group | {"isolation.level": isolation})

@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
+from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
-from pipeline.kafka.clients import TIMEOUT_SECONDS, client_config
+from pipeline.kafka.clients import TIMEOUT_SECONDS, client_config, group_client
 from pipeline.kafka.topics import Topics, cluster_metadata
 from pipeline.settings import Settings
 
@@ -37,6 +37,9 @@ class Sample(NamedTuple):
 class Sampler:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._admin = settings, AdminClient(client_config(settings))
+        # The admin client's own call for a group's offsets crashes the process
+        # when a broker answers NOT_COORDINATOR, as a starting one does (librdkafka, bug 5040).
+        self._group = group_client(settings, "read_uncommitted")  # or it waits for transactions
         self._partitions: list[Partition] = []
         self._listed_at = 0.0
 
@@ -50,13 +53,11 @@ class Sampler:
         return Sample(now, self._committed(), self._ends())
 
     def _committed(self) -> dict[Partition, Committed]:
-        request = ConsumerGroupTopicPartitions(self._settings.namespace)
-        (answer,) = self._admin.list_consumer_group_offsets(
-            [request], request_timeout=TIMEOUT_SECONDS
-        ).values()
+        asked = [TopicPartition(*partition) for partition in self._partitions]
         return {
             (tp.topic, tp.partition): Committed(tp.offset, tp.metadata != UNSETTLED)
-            for tp in answer.result().topic_partitions
+            for tp in self._group.committed(asked, TIMEOUT_SECONDS)
+            if tp.offset >= 0
         }
 
     def _ends(self) -> dict[Partition, int]:

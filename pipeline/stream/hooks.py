@@ -14,7 +14,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
-from pipeline.kafka.acls import explained
+from pipeline.kafka.refusals import explained
 from pipeline.stream.watchdog import exit_now
 
 
@@ -33,8 +33,8 @@ class Owner(Protocol):
     async def fence(self, changelogs: Collection[TP]) -> None:
         """Stop these partitions' last owners from committing, before their state is read."""
 
-    async def begin(self, assigned: Collection[TP]) -> Mapping[TP, int]:
-        """The tables are restored. Where does each input partition go on?"""
+    def begin(self, assigned: Collection[TP], ends: Mapping[TP, int]) -> Mapping[TP, int]:
+        """Where each input partition goes on, if the changelogs have been read to these ends."""
 
 
 class Thread(driver.AIOKafkaConsumerThread):
@@ -124,14 +124,22 @@ class Consumer(driver.Consumer):
 
     async def highwaters(self, *partitions: TP) -> dict[TP, int]:
         """Recovery's first question. Faust would answer it from a cache."""
-        await self.app.owner.fence(partitions)
-        thread = self._thread
-        asked = [TopicPartition(*tp) for tp in partitions]
-        ends = (
-            await thread.call_thread(thread._ensure_consumer().end_offsets, asked) if asked else {}
+        app, thread, generation = self.app, self._thread, self.app.consumer_generation_id
+        if not app.is_current:
+            return {}
+        await app.owner.fence(partitions)
+        end_offsets, asked = (
+            thread._ensure_consumer().end_offsets,
+            [TopicPartition(*tp) for tp in partitions],
         )
-        self.app.changelog_ends = {TP(*tp): end for tp, end in ends.items()}
-        return self.app.changelog_ends
+        ends = (
+            {TP(*tp): end for tp, end in (await thread.call_thread(end_offsets, asked)).items()}
+            if asked
+            else {}
+        )
+        if app.is_current and app.consumer_generation_id == generation:
+            app.changelog_ends = ends
+        return ends
 
     async def earliest_offsets(self, *partitions: TP) -> dict[TP, int]:
         """Changelogs are compacted and never cut, so they are always read from offset 0."""
@@ -139,9 +147,13 @@ class Consumer(driver.Consumer):
 
     async def seek_to_committed(self) -> Mapping[TP, int]:
         """Recovery's last step. Faust also calls it whenever it has dropped a fetch."""
-        if self.app.restored_generation == self.app.consumer_generation_id:
-            await self.seek_wait(await self.app.owner.begin(self.assignment()))
+        if self.app.changelog_ends is not None:
+            await self.seek_wait(self.app.owner.begin(self.assignment(), self.app.changelog_ends))
         return {}
+
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        self.app.assigned = True
+        await super().on_partitions_assigned(assigned, generation_id)
 
     async def verify_all_partitions_active(self) -> None:
         """Faust's check looks for its own commits, and would report their lack for ever."""
@@ -153,9 +165,8 @@ class Transport(driver.Transport):
 
 class App(faust.App):
     owner: Owner
-    changelog_ends: dict[TP, int]
-    restored_generation: int | None = None
-    _revoked_generation: int | None = None
+    assigned = False
+    changelog_ends: dict[TP, int] | None = None  # once their last owners are fenced
 
     class BootStrategy(faust.App.BootStrategy):
         enable_kafka_producer = False  # confluent-kafka writes all that we write
@@ -176,18 +187,14 @@ class App(faust.App):
 
     def forget_recovery(self) -> None:
         """Have the next recovery read every changelog from its start."""
-        self.restored_generation, self._revoked_generation = None, self.consumer_generation_id
+        self.changelog_ends, self.assigned = None, False
         self.tables.recovery.active_offsets.clear()
-
-    def mark_restored(self) -> None:
-        if self.is_current:
-            self.restored_generation = self.consumer_generation_id
 
     @property
     def is_current(self) -> bool:
         """Whether the recovery under way is for this assignment. Faust lets old ones run on."""
-        generation = self.consumer_generation_id
-        return bool(self._revoked_generation != generation == self.tables.recovery._generation_id)
+        recovering_for: int = self.tables.recovery._generation_id
+        return self.assigned and recovering_for == self.consumer_generation_id
 
 
 class Batches(faust.Schema):

@@ -14,12 +14,13 @@ from faust.types import TP
 from prometheus_client import Histogram
 
 from pipeline.errors import UserError
+from pipeline.kafka.clients import group_client
 from pipeline.kafka.writing import SinkWriter
 from pipeline.settings import Settings
 from pipeline.stream.hooks import App, Batch
 from pipeline.stream.tables import Restored
 from pipeline.stream.task import Step, Task
-from pipeline.stream.transactions import Transactions, group_client
+from pipeline.stream.transactions import Transactions
 from pipeline.stream.watchdog import exit_now
 
 log = logging.getLogger(__name__)
@@ -40,12 +41,11 @@ class Ownership:
         self._app, self._settings, self._timer, self._on_change = app, settings, timer, on_change
         self._steps = {step.input: step for step in steps}
         self._input_of = {step.table.name: step.input for step in steps if step.table is not None}
+        self._tables = {step.table.name: step.table for step in steps if step.table is not None}
         self._group = group_client(settings)
         self._fencing: dict[TP, asyncio.Future[tuple[Transactions, int]]] = {}
 
     async def fence(self, changelogs: Collection[TP]) -> None:
-        if not self._app.is_current:
-            return
         assigned = self._app.consumer.assignment()
         inputs = {tp for tp in assigned if tp.topic in self._steps}
         stateful = {tp for tp in inputs if self._steps[tp.topic].table is not None}
@@ -56,8 +56,8 @@ class Ownership:
         # Shielded: a producer that is still starting must not be forgotten, or it would fence ours.
         await asyncio.shield(asyncio.gather(*self._fencing.values()))
 
-    async def begin(self, assigned: Collection[TP]) -> Mapping[TP, int]:
-        if not self.ready:
+    def begin(self, assigned: Collection[TP], ends: Mapping[TP, int]) -> Mapping[TP, int]:
+        if not self.ready and all(self._restored(tp).next >= end for tp, end in ends.items()):
             try:
                 self.tasks = {tp: self._task(tp) for tp in assigned if tp.topic in self._steps}
             except Exception as error:
@@ -75,9 +75,8 @@ class Ownership:
             *self._fencing.values(), *(task.checkpoint() for task in tasks.values())
         )
         self._fencing.clear()
-        for step in self._steps.values():
-            if step.table is not None:
-                step.table.forget()
+        for table in self._tables.values():
+            table.forget()
 
     async def batches(self, stream: faust.StreamT) -> AsyncIterator[tuple[Task, Batch]]:
         """Each batch that goes on from its task's position. Faust drops some on a rebalance."""
@@ -102,12 +101,13 @@ class Ownership:
         except KafkaException as error:
             exit_now(f"{tp.topic}/{tp.partition} could not be taken over: {error.args[0].str()}")
 
+    def _restored(self, changelog: TP) -> Restored:
+        return self._tables[changelog.topic].restored.get(changelog.partition, Restored())
+
     def _task(self, tp: TP) -> Task:
         step, restored = self._steps[tp.topic], Restored()
         if step.table is not None:
             restored = step.table.restored.pop(tp.partition, restored)
-            if restored.next < self._app.changelog_ends[TP(step.table.name, tp.partition)]:
-                exit_now(f"recovery skipped a part of {step.table.name}/{tp.partition}")
         transactions, offset = self._fencing[tp].result()
         timer = self._timer.labels(step.name)
         task = Task(step, tp, restored.values, offset, transactions, self.sinks, timer)

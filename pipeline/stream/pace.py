@@ -7,9 +7,9 @@ import time
 from confluent_kafka import KafkaException
 
 from pipeline.errors import UserError
-from pipeline.kafka.acls import Acl, using
 from pipeline.kafka.clients import UnreachableError
 from pipeline.kafka.progress import Sampler, Watermarks
+from pipeline.kafka.refusals import naming_refusals
 from pipeline.kafka.topics import Topics
 from pipeline.settings import Settings
 from pipeline.stages.contract import Moment
@@ -49,12 +49,9 @@ class Pace:
 
     def _sample(self) -> None:
         sampler, answered = Sampler(self._settings), False
-        # Sampling takes only Describe, which comes with the Read that a worker needs anyway.
-        acls = [Acl("Read", "topic", topic) for topic in self._topics.inputs]
-        acls.append(Acl("Read", "group", self._settings.namespace))
         while True:
             try:
-                with using(acls):
+                with naming_refusals(self._settings):
                     self.watermarks.advance(sampler.sample())
                 self.sampled_at, answered = time.time(), True
             except (KafkaException, UnreachableError):

@@ -39,7 +39,7 @@ class ShardTable(faust.Table):
         for tp, fetched in batches_of(batch):
             restored = self.restored.setdefault(tp.partition, Restored())
             if fetched.start > restored.next:
-                continue  # Faust dropped a batch; the task will find its state short, and exit
+                continue  # Faust dropped a batch; the state stays short, and the worker exits
             restored.next = fetched.next
             for record in fetched.records:
                 if record.value is None:

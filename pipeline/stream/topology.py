@@ -56,10 +56,6 @@ def create_steps(
     for table in (feeds, windows):
         app.tables.add(table)
 
-    @feeds.on_recover
-    async def restored() -> None:  # Faust calls it once all tables are
-        app.mark_restored()
-
     return [
         Step(
             "route", topics.logs, lambda _: Route(opener, partitions, counts), onward=topics.chunks

@@ -1,13 +1,14 @@
 """The transactional producer of one input partition. Its calls block, so they run in threads."""
 
+from functools import partial
 from typing import NamedTuple
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from faust.types import TP
 
-from pipeline.kafka.acls import Acl, using
 from pipeline.kafka.clients import client_config
 from pipeline.kafka.progress import UNSETTLED, Committed
+from pipeline.kafka.refusals import naming_refusals
 from pipeline.settings import Settings
 
 TIMEOUT_SECONDS = 30
@@ -21,22 +22,12 @@ class Outgoing(NamedTuple):
     partition: int = ANY_PARTITION
 
 
-def group_client(settings: Settings) -> Consumer:
-    """A consumer that never joins. It names the group in transactions, and reads its offsets."""
-    return Consumer(
-        client_config(settings) | {"group.id": settings.namespace, "enable.auto.commit": False}
-    )
-
-
 class Transactions:
     def __init__(self, settings: Settings, group: Consumer, tp: TP) -> None:
         self._group, self._tp = group, tp
         # It names the partition, so that whoever owns that next fences us.
         name = f"{settings.namespace}-{tp.topic}-{tp.partition}"
-        self._acls = [
-            Acl("Write", "transactional id", name),
-            Acl("Read", "group", settings.namespace),
-        ]
+        self._naming_refusals = partial(naming_refusals, settings, name)
         self._producer = Producer(
             client_config(settings)
             | {
@@ -48,19 +39,18 @@ class Transactions:
         )
 
     def fence(self) -> None:
-        with using(self._acls):
+        with self._naming_refusals():
             self._producer.init_transactions(2 * TIMEOUT_SECONDS)
 
     def committed_offset(self) -> int:
-        with using(self._acls):
+        with self._naming_refusals():
             (committed,) = self._group.committed([TopicPartition(*self._tp)], TIMEOUT_SECONDS)
         if committed.error:
             raise KafkaException(committed.error)
         return max(committed.offset, 0)
 
     def commit(self, records: list[Outgoing], position: Committed) -> None:
-        topics = sorted({record.topic for record in records})
-        with using([*self._acls, *(Acl("Write", "topic", topic) for topic in topics)]):
+        with self._naming_refusals():
             self._commit(records, position)
 
     def _commit(self, records: list[Outgoing], position: Committed) -> None:

@@ -18,8 +18,8 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
-from pipeline.kafka.acls import explained
 from pipeline.kafka.clients import UnreachableError
+from pipeline.kafka.refusals import explained
 from pipeline.kafka.topics import ensure_topics
 from pipeline.settings import Settings
 from pipeline.sinks.catalogue import CHECKPOINT_BUCKETS, CHECKPOINT_TIME
@@ -145,6 +145,8 @@ class Worker:
                 await asyncio.shield(task.checkpoint())
 
     def _tick(self) -> None:
+        if self._app.is_current and not self._app.rebalancing and not self._ownership.ready:
+            exit_now("recovery ended short of a changelog's end")
         tasks = self._ownership.tasks.values()
         for task in tasks:
             task.stage.tick(self._pace.moment(task.began_at))

@@ -26,6 +26,7 @@ OVERRIDES = {
         "highwaters",
         "earliest_offsets",
         "seek_to_committed",
+        "on_partitions_assigned",
         "verify_all_partitions_active",
     ],
     hooks.App: ["_new_transport", "_create_directories"],

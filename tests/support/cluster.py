@@ -11,7 +11,7 @@ from confluent_kafka import Producer
 from prometheus_client.parser import text_string_to_metric_families
 
 from pipeline.kafka.clients import client_config
-from pipeline.kafka.progress import wait_until_through
+from pipeline.kafka.progress import Sampler, wait_until_through
 from pipeline.kafka.reading import SinkReader
 from pipeline.kafka.topics import Topics, ensure_topics
 from pipeline.settings import Settings
@@ -83,7 +83,7 @@ class Cluster:
     def __exit__(self, *_):
         for worker in self.workers:
             worker.kill()
-            print(worker.log.read_text())  # pytest shows it when a test fails
+            print(worker.log.read_text(), file=sys.stderr)  # pytest shows it when a test fails
 
     def environment(self, **settings):
         chosen = self.options | settings
@@ -122,6 +122,10 @@ class Cluster:
 
     def await_through(self, alive=None):
         wait_until_through(self.settings, alive or self.workers[-1].require_alive)
+
+    def committed(self, topic):
+        offsets = Sampler(self.settings).sample().committed
+        return {n: committed.offset for (name, n), committed in offsets.items() if name == topic}
 
     def read(self, kind):
         with SinkReader(self.settings, kind) as reader:

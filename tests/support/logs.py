@@ -33,12 +33,17 @@ def pauses(n, every=1.0, ms=10.0, start=T0, first=0):
     return [pause(i, (i + 1) * every, ms, start) for i in range(first, first + n)]
 
 
-def filebeat(lines, path="/logs/gc.log", host="node-1", read_at=None, fingerprint=True, **fields):
+def filebeat(lines, *arguments, **options):
     """One file's lines as Kafka values."""
+    return list(filter(None, envelopes(lines, *arguments, **options)))
+
+
+def envelopes(lines, path="/logs/gc.log", host="node-1", read_at=None, fingerprint=True, **fields):
+    """Each line's Kafka value, or None if it is empty."""
     file = {"path": path, "device_id": "1", "inode": "7"}
     if fingerprint:
         file["fingerprint"] = hashlib.sha256("\n".join(lines)[:1024].encode()).hexdigest()
-    values, offset = [], 0
+    offset = 0
     for line in lines:
         document = {
             "message": line,
@@ -48,7 +53,5 @@ def filebeat(lines, path="/logs/gc.log", host="node-1", read_at=None, fingerprin
         }
         if read_at is not None:
             document["@timestamp"] = datetime.fromtimestamp(read_at, UTC).isoformat()
-        if line:
-            values.append(json.dumps(document).encode())
+        yield json.dumps(document).encode() if line else None
         offset += len(line.encode()) + 1
-    return values

@@ -1,0 +1,107 @@
+"""The real worker, with a fault laid in its way. Run as: rigged.py FAULT worker ...
+
+FAULT is STAGE:STEP, to be killed at that step of one of that stage's checkpoints, or the name of
+something that SIGUSR1 then does to it.
+"""
+
+import os
+import signal
+import sys
+import threading
+import time
+
+from aiokafka.errors import KafkaError
+from confluent_kafka import Producer
+
+from pipeline.cli.main import main
+from pipeline.stream import hooks, tables, transactions
+
+STAGES = ("logs", "chunks", "deltas")
+STEPS = ("begun", "half-written", "written", "offsets-sent", "committing", "committed")
+SPARED_CHECKPOINTS = 3
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def rig_checkpoint(stage, step):
+    class Doomed(Producer):
+        def __init__(self, config):
+            super().__init__(config)
+            self.watched = f"-{stage}-" in config["transactional.id"]
+            self.checkpoints = self.records = 0
+
+        def at(self, reached):
+            if reached == step and self.checkpoints >= SPARED_CHECKPOINTS:
+                self.flush(10)  # so that the broker has what came before
+                die()
+
+        def begin_transaction(self):
+            super().begin_transaction()
+            self.records = 0
+            self.at("begun")
+
+        def produce(self, *record):
+            super().produce(*record)
+            self.records += 1
+            self.at("half-written")
+
+        def send_offsets_to_transaction(self, *arguments):
+            self.at(self.records and "written")
+            super().send_offsets_to_transaction(*arguments)
+            self.at(self.records and "offsets-sent")
+
+        def commit_transaction(self, timeout):
+            if step == "committing" and self.records and self.checkpoints >= SPARED_CHECKPOINTS:
+                threading.Timer(0.002, die).start()
+            super().commit_transaction(timeout)
+            self.at(self.records and "committed")
+            self.checkpoints += self.watched and self.records > 0
+
+    transactions.Producer = Doomed
+
+
+def block_loop():
+    signal.signal(signal.SIGUSR1, lambda *_: time.sleep(3600))
+
+
+def park_coordinator():
+    """As after a group error: the coordinator waits for someone to take the error from it."""
+    asked, fetch = threading.Event(), hooks.Thread._fetch_records
+    signal.signal(signal.SIGUSR1, lambda *_: asked.set())
+
+    async def fetch_parked(thread, consumer, *arguments, **options):
+        if asked.is_set():
+            consumer._coordinator._push_error_to_user(KafkaError("parked")).close()
+        return await fetch(thread, consumer, *arguments, **options)
+
+    hooks.Thread._fetch_records = fetch_parked
+
+
+def slow_recovery():
+    """Say when recovery has begun, and stay in it until the group rebalances."""
+    stalled = threading.Event()
+
+    async def linger(table, event):
+        if not stalled.is_set():
+            stalled.set()
+            print("RECOVERING", flush=True)
+            generation = table.app.consumer_generation_id
+            while table.app.consumer_generation_id == generation:
+                await table.sleep(0.05)
+
+    tables.ShardTable.on_changelog_event = linger
+
+
+if __name__ == "__main__":
+    fault = sys.argv.pop(1)
+    if ":" in fault:
+        rig_checkpoint(*fault.split(":"))
+    else:
+        {
+            "block-loop": block_loop,
+            "park-coordinator": park_coordinator,
+            "slow-recovery": slow_recovery,
+        }[fault]()
+    main()

@@ -1,0 +1,67 @@
+"""What happens to series and positions when partitions, offsets or input are taken away."""
+
+import signal
+import time
+
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient
+
+from pipeline.kafka.clients import client_config
+from tests.support.logs import filebeat, header, pauses
+from tests.support.waiting import wait_for
+
+
+def stop(worker):
+    worker.process.send_signal(signal.SIGTERM)
+    assert worker.process.wait(10) == 0
+
+
+def test_after_a_partition_moves_only_its_new_owner_exports_its_series(cluster):
+    first, start, hosts = cluster.start_worker(), time.time() - 60, [f"node-{n}" for n in range(12)]
+    for host in hosts:
+        cluster.produce(filebeat(header(start) + pauses(60, ms=200, start=start), host=host))
+
+    def exported(worker):
+        return [sample.labels["host"] for sample in worker.samples("gc_tot_load", scope="host")]
+
+    wait_for(lambda: sorted(exported(first)) == sorted(hosts), "a gauge for each host")
+    second = cluster.start_worker()
+    wait_for(lambda: exported(second) and exported(first), "the gauges to be rebuilt")
+    assert sorted(exported(first) + exported(second)) == sorted(hosts)
+    assert all(10 < sample.value < 20.5 for sample in second.samples("gc_tot_load"))
+    assert not second.metric("gcstream_allocated_bytes_total")
+
+
+def test_input_lost_to_retention_is_counted_and_logged(cluster):
+    values, first = filebeat(header() + pauses(30)), cluster.start_worker()
+    cluster.produce(values[:10], key=b"k")
+    cluster.await_through()
+    stop(first)
+    cluster.produce(values[10:], key=b"k")
+    admin = AdminClient(client_config(cluster.settings))
+    (partition,) = (n for n, offset in cluster.committed(cluster.topics.logs).items() if offset)
+    for deleted in admin.delete_records(
+        [TopicPartition(cluster.topics.logs, partition, 17)]
+    ).values():
+        deleted.result()
+
+    second = cluster.start_worker()
+    cluster.await_through()
+    assert second.metric("gcstream_lost_records_total") == 7
+    assert "Retention deleted 7 unread records" in second.log.read_text()
+    assert {total.pause_count for total in cluster.totals().values()} == {23}
+
+
+def test_losing_the_group_s_offsets_counts_nothing_twice(cluster):
+    first = cluster.start_worker()
+    cluster.produce(filebeat(header() + pauses(30)), key=b"k")
+    cluster.await_through()
+    stop(first)
+    admin = AdminClient(client_config(cluster.settings))
+    for deleted in admin.delete_consumer_groups([cluster.settings.namespace]).values():
+        deleted.result()
+
+    second = cluster.start_worker()
+    cluster.await_through()
+    assert second.metric("gcstream_repeated_lines_total") == 32
+    assert {total.pause_count for total in cluster.totals().values()} == {30}
