@@ -14,7 +14,7 @@ from pipeline.kafka.writing import SinkWriter
 from pipeline.stages.contract import Moment, Stage
 from pipeline.stream.hooks import Batch
 from pipeline.stream.tables import ShardTable
-from pipeline.stream.transactions import Outgoing, Transactions
+from pipeline.stream.transactions import TIMEOUT_SECONDS, Outgoing, Transactions
 from pipeline.stream.watchdog import exit_now
 
 # Kept in the changelog too, since a group's offsets expire and can be reset.
@@ -76,7 +76,11 @@ class Task:
                 records, self._uncommitted_bytes = list(self._outgoing(position)), 0
                 if not records and position == self._committed:
                     return
-                await asyncio.to_thread(self._transactions.commit, records, position)
+                # After a broker outage, librdkafka can overstay its own timeouts for ever.
+                async with asyncio.timeout(TIMEOUT_SECONDS + 5):
+                    await asyncio.to_thread(self._transactions.commit, records, position)
+            except TimeoutError:
+                exit_now(f"the checkpoint of {self.name} timed out")
             except KafkaException as error:
                 exit_now(f"the checkpoint of {self.name} failed: {error.args[0].str()}")
             except Exception as error:
