@@ -57,6 +57,10 @@ class Topics:
         """What the stages read, in their order."""
         return self.logs, self.chunks, self.deltas
 
+    @property
+    def worker_needs(self) -> Needs:
+        return {topic.name: topic.worker_needs for topic in self.all()}
+
     def all(self) -> list[Topic]:
         between = {"retention.ms": str(86_400_000)}
         return [
@@ -91,8 +95,8 @@ def ensure_logs_topic(settings: Settings) -> None:
 
 def ensure_topics(settings: Settings) -> None:
     """Make sure that a worker can work."""
-    topics = Topics(settings).all()
-    _ensure(settings, topics, {topic.name: topic.worker_needs for topic in topics})
+    topics = Topics(settings)
+    _ensure(settings, topics.all(), topics.worker_needs)
 
 
 def create_topics(settings: Settings) -> list[str]:

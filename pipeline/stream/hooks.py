@@ -178,6 +178,13 @@ class App(faust.App):
     def _create_directories(self) -> None:
         """Tables are in memory, and the file system may be read-only."""
 
+    @property
+    def failure(self) -> BaseException | None:
+        """A coordinator that can't join keeps its error for a fetch, and Faust then makes none."""
+        consumer = self.consumer._thread._consumer if self.started else None
+        coordinator = consumer and consumer._coordinator
+        return self.crash_reason or getattr(coordinator, "_pending_exception", None)
+
     async def leave_group(self) -> None:
         """All of stopping that matters, without the seconds that Faust spends on the rest."""
         self._stopped.set()

@@ -116,7 +116,7 @@ class Worker:
         starting = asyncio.ensure_future(self._app.start())
         while not self._stopping.is_set():
             self._watchdog.expect("the event loop", self._settings.watchdog_seconds)
-            if failure := self._app.crash_reason or (starting.done() and starting.exception()):
+            if failure := self._app.failure or (starting.done() and starting.exception()):
                 exit_now("Faust failed", explained(failure))
             self._tick()
             await asyncio.sleep(CHECKPOINT_SECONDS)
