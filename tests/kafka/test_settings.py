@@ -1,0 +1,67 @@
+"""Security settings that can't work are refused by name, and secrets stay out of sight."""
+
+import traceback
+
+import pytest
+
+from pipeline.errors import UserError
+from pipeline.kafka.clients import client_config
+from pipeline.settings import SECRETS, Settings, variable
+
+SECRET = "open-sesame"
+LOGIN = {"security_protocol": "SASL_SSL", "sasl_mechanism": "PLAIN", "sasl_username": "me"}
+EVERYTHING = LOGIN | {
+    "ssl_cert_file": "me.crt",
+    "ssl_key_file": "me.key",
+    "schema_registry_url": "http://127.0.0.1",
+    "schema_registry_username": "me",
+}
+
+
+def refusal(**settings):
+    with pytest.raises(UserError) as raised:
+        client_config(Settings.given(**settings))
+    assert SECRET not in "".join(traceback.format_exception(raised.value))
+    return str(raised.value)
+
+
+def test_secrets_come_from_files_and_are_not_shown(tmp_path, monkeypatch):
+    (tmp_path / "secret").write_text(f" {SECRET} \n")
+    for secret in SECRETS:
+        monkeypatch.setenv(variable(f"{secret}_file"), str(tmp_path / "secret"))
+    settings = Settings.given(**EVERYTHING)
+    assert {getattr(settings, secret).get_secret_value() for secret in SECRETS} == {f" {SECRET} "}
+    assert SECRET not in f"{settings} {settings!r} {settings.model_dump()}"
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        (LOGIN, "needs GCSTREAM_SASL_PASSWORD"),
+        ({"sasl_password": SECRET}, "GCSTREAM_SASL_PASSWORD is set, but"),
+        ({"ssl_ca_file": "ca.crt"}, "GCSTREAM_SSL_CA_FILE is set, but"),
+        (LOGIN | {"sasl_password": SECRET, "sasl_mechanism": SECRET}, "GCSTREAM_SASL_MECHANISM"),
+        (LOGIN | {"sasl_password": SECRET, "sasl_password_file": "file"}, "not both"),
+        (LOGIN | {"sasl_password_file": SECRET}, "GCSTREAM_SASL_PASSWORD_FILE names. No such"),
+        (LOGIN | {"sasl_password_file": "/dev/null"}, "GCSTREAM_SASL_PASSWORD_FILE names is empty"),
+        ({"security_protocol": "SSL", "ssl_cert_file": "me.crt"}, "needs GCSTREAM_SSL_KEY_FILE"),
+        ({"security_protocol": "SSL", "ssl_ca_file": "/"}, "GCSTREAM_SSL_CA_FILE names. Is a dir"),
+        ({"security_protocol": "SSL", "ssl_ca_file": __file__}, "holds no PEM certificate"),
+        ({"sink_format": "confluent"}, "needs GCSTREAM_SCHEMA_REGISTRY_URL"),
+        ({"schema_registry_url": f"http://me:{SECRET}@127.0.0.1"}, "may hold no credentials"),
+        ({"schema_registry_url": "127.0.0.1:8081"}, "must begin with http"),
+        ({"schema_registry_password": SECRET}, "needs GCSTREAM_SCHEMA_REGISTRY_USERNAME"),
+    ],
+)
+def test_settings_that_cannot_work_are_named(settings, named):
+    assert named in refusal(**settings)
+
+
+def test_a_key_that_cannot_be_used_is_named(stranger):
+    certificate, key = stranger.issue("locked", password="right")
+    other_key = stranger.issue("other")[1]
+    tls = {"security_protocol": "SSL", "ssl_cert_file": certificate}
+    assert "Set GCSTREAM_SSL_KEY_PASSWORD" in refusal(**tls, ssl_key_file=key)
+    assert "PASSWORD is wrong" in refusal(**tls, ssl_key_file=key, ssl_key_password=SECRET)
+    assert "is not the key of" in refusal(**tls, ssl_key_file=other_key)
+    assert "holds no PEM key" in refusal(**tls, ssl_key_file=certificate)

@@ -1,0 +1,76 @@
+import json
+
+import pytest
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from pipeline.errors import UserError
+from pipeline.kafka.admin import Admin
+from pipeline.kafka.clients import client_config
+from pipeline.kafka.topics import create_topics, ensure_logs_topic, ensure_topics, topic_faults
+from pipeline.settings import Settings
+from tests.kafka.secured import results
+
+
+def create(cluster, *topics):
+    admin = AdminClient(client_config(cluster.settings))
+    results(admin.create_topics(list(topics)))
+    Admin(cluster.settings).await_topics({topic.topic: () for topic in topics})
+
+
+def test_the_listing_is_enough_to_create_the_topics_with_other_tools(cluster):
+    listed = json.loads(cluster.run("topics", "--json").stdout)
+    create(cluster, *(NewTopic(t["name"], t["partitions"], config=t["config"]) for t in listed))
+    ensure_topics(Settings(**cluster.options, create_topics=False))
+    rows = [line.split() for line in cluster.run("topics").stdout.splitlines()[1:]]
+    assert [row[0] for row in rows] == [topic["name"] for topic in listed]
+    assert rows[3][1:4] == ["exactly", "2", "cleanup.policy=compact"]
+
+
+def test_create_makes_what_is_missing_and_check_then_passes(cluster):
+    create(cluster, NewTopic(cluster.topics.logs, 7))
+    assert cluster.run("topics", "--create").stdout.count("Created") == 8
+    assert "in order" in cluster.run("topics", "--check").stdout
+
+
+def test_check_names_each_fault(cluster):
+    topics = cluster.topics
+    create(
+        cluster,
+        NewTopic(topics.chunks, 3),
+        NewTopic(topics.feeds_changelog, 2, config={"cleanup.policy": "compact,delete"}),
+    )
+    done = cluster.run("topics", "--check", check=False)
+    assert (done.returncode, done.stdout.count("is missing")) == (1, 7)
+    assert f"{topics.chunks} has 3 partitions" in done.stdout
+    assert f"{topics.feeds_changelog} has cleanup.policy=compact,delete" in done.stdout
+
+
+def test_a_worker_refuses_a_changelog_that_retention_would_cut(cluster):
+    create(cluster, NewTopic(cluster.topics.windows_changelog, 2))
+    worker = cluster.start_worker()
+    assert worker.process.wait(60) == 2
+    assert "windows-changelog has cleanup.policy=delete" in worker.log.read_text()
+
+
+@pytest.mark.parametrize("ensure", [ensure_topics, ensure_logs_topic])
+def test_nothing_is_created_where_that_is_switched_off(cluster, ensure):
+    with pytest.raises(UserError, match=f"{cluster.topics.logs} is missing.*topics --create"):
+        ensure(Settings(**cluster.options, create_topics=False))
+    assert len(topic_faults(cluster.settings)) == 9
+
+
+def test_the_replication_factor_is_passed_on(cluster):
+    with pytest.raises(UserError, match="replication factor of 3"):
+        create_topics(Settings(**cluster.options, replication_factor=3))
+
+
+def test_the_loser_of_a_race_checks_what_the_winner_made(cluster, monkeypatch):
+    create_now = Admin.create
+
+    def create_second(admin, configs):
+        create_now(Admin(Settings(**cluster.options | {"partitions": 3})), configs)
+        create_now(admin, configs)
+
+    monkeypatch.setattr(Admin, "create", create_second)
+    with pytest.raises(UserError, match="has 3 partitions, but the setting is 2"):
+        ensure_topics(cluster.settings)
