@@ -7,10 +7,11 @@ from typing import NamedTuple
 from pipeline.gclog.items import Item, Mark
 from pipeline.gclog.reader import LogReader
 from pipeline.records.event import Event
+from pipeline.runs.stamp import SLACK_SECONDS, Stamp
 
 
 class Opening(NamedTuple):
-    """The clocks and the GC id of a file's first event. Sorts oldest first, and unknown last."""
+    """When a file's first event ended, and its GC id. Sorts oldest first, and unknown last."""
 
     wall: float = math.inf
     uptime: float = math.inf
@@ -21,6 +22,11 @@ class Opening(NamedTuple):
     @property
     def is_clocked(self) -> bool:
         return min(self.wall, self.uptime) < math.inf
+
+    def may_follow(self, last: Stamp) -> bool:
+        if last.wall is not None and self.wall < math.inf:
+            return last.wall <= self.wall + SLACK_SECONDS
+        return (last.uptime or 0.0) <= self.uptime + SLACK_SECONDS
 
     @property
     def jvm_start(self) -> float | None:
@@ -33,9 +39,10 @@ def opening(lines: Iterable[str]) -> Opening:
         if item is Mark.START:
             headless = False
         elif isinstance(item, Event) and item.kind != "safepoint":
+            ended = Stamp.of(item)
             return Opening(
-                item.start.timestamp() if item.start else math.inf,
-                math.inf if item.uptime_seconds is None else item.uptime_seconds,
+                math.inf if ended.wall is None else ended.wall,
+                math.inf if ended.uptime is None else ended.uptime,
                 headless,
                 math.inf if item.gc_id is None else item.gc_id,
                 item.duration_seconds,

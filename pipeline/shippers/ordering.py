@@ -1,6 +1,7 @@
 """Puts the lines of one file in order by their byte offsets, and drops repeats."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from zlib import crc32
 
@@ -9,8 +10,9 @@ from msgspec import Struct
 from pipeline.shippers.line import Line
 
 HEAD_LINES = 48  # more than any JVM's header, which is all that two files can have in common
-RETIRED_HEAD_LINES = 6
+MAX_ECHO_CHARS = 4096
 MAX_HOLES = 4096
+RETIRED_HOLES = 256
 LINE_OVERHEAD_BYTES = 40
 
 
@@ -20,6 +22,8 @@ class Sorting:
 
     repeats: int = 0
     late: list[Line] = field(default_factory=list)
+    # From a line that this file can't have held: the header before it, that line, and the rest.
+    echo: list[Line] = field(default_factory=list)
     of_another_file: list[Line] = field(default_factory=list)
 
 
@@ -31,6 +35,7 @@ class FileOrder(Struct, omit_defaults=True):
     reach: int = 8  # a byte-order mark or an empty line may come first
     read_at: float = 0.0
     waiting: dict[int, tuple[Line, float]] = {}  # with the time that each came
+    waiting_bytes: int = 0
     # Offsets strictly between a hole's two ends were given up on. Ascending, two numbers a hole.
     holes: list[int] = []
     head: dict[int, int] = {}  # checksums of the first lines, to tell a repeat from a new file
@@ -42,11 +47,10 @@ class FileOrder(Struct, omit_defaults=True):
             offset = line.offset
             if offset > self.last and offset not in waiting:
                 waiting[offset] = (line, now)
+                self.waiting_bytes += _weight(line)
             elif self._contradicts(line):
-                sorting.of_another_file = [e for e in self.echo if e.offset < offset] + lines[
-                    index:
-                ]
-                self.echo = []
+                sorting.echo = [heard for heard in self.echo if heard.offset < offset]
+                sorting.of_another_file, self.echo = lines[index:], []
                 break
             elif self._fill_hole(line):
                 sorting.late.append(line)
@@ -55,65 +59,63 @@ class FileOrder(Struct, omit_defaults=True):
                 self._hear_echo(line)
         return sorting
 
-    def release(
-        self, overdue_before: float, keep_bytes: int | None = None
-    ) -> tuple[list[Line], int]:
+    def release(self, overdue_before: float, keep_bytes: float) -> tuple[list[Line], int]:
         """The lines whose turn has come, and the number of gaps given up on to reach them.
 
         A gap is given up once the line after it is overdue, or while too much is waiting.
         """
         lines: list[Line] = []
-        gaps, excess = 0, 0 if keep_bytes is None else self.waiting_bytes() - keep_bytes
+        gaps = 0
         for offset in sorted(self.waiting):
             line, came = self.waiting[offset]
-            if offset > self.reach and not self._is_joined(line):
-                if came >= overdue_before and excess <= 0:
+            if offset > self.reach and not _is_joined(line, self.reach):
+                if came >= overdue_before and self.waiting_bytes <= keep_bytes:
                     break
                 gaps += self.last >= 0  # joining a file in the middle loses nothing
                 self.holes += (self.last, offset)
-            if excess > 0:
-                excess -= _weight(line)
             del self.waiting[offset]
+            self.waiting_bytes -= _weight(line)
             self.last, self.reach = offset, line.reach
             lines.append(line)
         if lines:
             self._remember(lines)
         return lines, gaps
 
-    def waiting_bytes(self) -> int:
-        return sum(_weight(line) for line, _ in self.waiting.values())
+    def waiting_lines(self) -> list[Line]:
+        return [self.waiting[offset][0] for offset in sorted(self.waiting)]
 
-    def waiting_texts(self) -> list[str]:
-        return [self.waiting[offset][0].text for offset in sorted(self.waiting)]
+    def goes_on_with(self, line: Line) -> bool:
+        """Whether this line comes right after the furthest so far."""
+        if not self.waiting:
+            return self.last < line.offset <= self.reach
+        furthest, _ = self.waiting[next(reversed(self.waiting))]
+        return furthest.offset < line.offset <= furthest.reach
+
+    def began_with(self, line: Line) -> bool:
+        if line.offset in self.waiting:
+            return self.waiting[line.offset][0].text == line.text
+        return self.head.get(line.offset) == _checksum(line)
 
     def retire(self) -> None:
-        """Keep only what it takes to know a repeat."""
-        self.head = dict(list(self.head.items())[:RETIRED_HEAD_LINES])
+        """Keep little more than it takes to know a repeat."""
+        self._join_holes(RETIRED_HOLES)
 
     def _remember(self, lines: list[Line]) -> None:
         self.read_at, self.echo = lines[-1].read_at, []
         for line in lines[: HEAD_LINES - len(self.head)]:
             self.head[line.offset] = _checksum(line)
-        self._join_holes()
+        self._join_holes(MAX_HOLES)
 
-    def _join_holes(self) -> None:
+    def _join_holes(self, most: int) -> None:
         # Joining neighbours risks taking a repeat for a late line. Forgetting would lose lines.
-        while len(self.holes) > 2 * MAX_HOLES:
-            half = len(self.holes) // 8 * 4
-            older = self.holes[:half]
-            self.holes[:half] = [
-                end for pair in zip(older[::4], older[3::4], strict=True) for end in pair
-            ]
-
-    def _is_joined(self, line: Line) -> bool:
-        """Lines that the shipper joined may bear the offset of their last."""
-        return line.offset - line.text.rfind("\n") - 1 <= self.reach
+        while len(self.holes) > 2 * most:
+            older = self.holes[: len(self.holes) // 8 * 4]
+            joined = zip(older[::4], older[3::4], strict=True)
+            self.holes[: len(older)] = [end for hole in joined for end in hole]
 
     def _contradicts(self, line: Line) -> bool:
-        if line.offset in self.waiting:
-            return self.waiting[line.offset][0].text != line.text
-        if line.offset in self.head:
-            return self.head[line.offset] != _checksum(line)
+        if line.offset in self.waiting or line.offset in self.head:
+            return not self.began_with(line)
         # We joined in the middle, and now the same inode or path begins again.
         return line.offset == 0 and not self.fingerprinted and line.read_at > self.read_at
 
@@ -124,15 +126,30 @@ class FileOrder(Struct, omit_defaults=True):
         self.holes[index:index] = (line.offset, line.offset)
         if self.holes[index + 2] <= line.reach:
             del self.holes[index + 1 : index + 3]
-        self._join_holes()
+        self._join_holes(MAX_HOLES)
         return True
 
     def _hear_echo(self, line: Line) -> None:
         in_head = line.offset in self.head or (line.offset in self.waiting and self.last < 0)
         if not in_head or (self.echo and line.offset <= self.echo[-1].offset):
             self.echo = []
-        if in_head and len(self.echo) < HEAD_LINES and len(line.text) < 4096:
+        if in_head and len(self.echo) < HEAD_LINES and len(line.text) < MAX_ECHO_CHARS:
             self.echo.append(line)
+
+
+def unbroken(lines: list[Line]) -> Iterator[list[Line]]:
+    """The stretches of these lines in which none is missing."""
+    first = 0
+    for end in range(1, len(lines) + 1):
+        previous = lines[end - 1]
+        if end == len(lines) or not previous.offset < lines[end].offset <= previous.reach:
+            yield lines[first:end]
+            first = end
+
+
+def _is_joined(line: Line, reach: int) -> bool:
+    """Lines that the shipper joined may bear the offset of their last."""
+    return line.offset - line.text.rfind("\n") - 1 <= reach
 
 
 def _checksum(line: Line) -> int:

@@ -53,6 +53,7 @@ HEALTH_COUNTERS = (
     _counter("repeated_events", "Events dropped as repeats, from lines that have no offsets."),
     _counter("gaps", "Gaps in a file whose lines did not come in time."),
     _counter("late_lines", "Lines that came after their gap was given up on."),
+    _counter("lost_lines", "Lines of records that disorder tore apart, so their events are lost."),
     _counter("wild_stamps", "Events with a future or out-of-line stamp, which was not believed."),
     _counter("dead_letters", "Records sent to the dead letters.", "reason", get_args(Reason)),
     _counter("lost_records", "Records that retention deleted before they were read."),

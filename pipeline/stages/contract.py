@@ -9,6 +9,7 @@ from zlib import crc32
 
 import msgspec
 
+from pipeline.gclog.text import redact
 from pipeline.records.base import Labelled
 from pipeline.records.dead_letter import DeadLetter, Reason
 from pipeline.stages.shard import Shard
@@ -100,5 +101,5 @@ def dead_letter(reason: Reason, detail: str, value: bytes, place: Place, now: fl
         partition=place.partition,
         offset=place.offset,
         size_bytes=len(value),
-        excerpt=value[:EXCERPT_BYTES].decode(errors="backslashreplace"),
+        excerpt=redact(value[:EXCERPT_BYTES].decode(errors="backslashreplace")),
     )

@@ -13,14 +13,17 @@ from pipeline.runs.history import History
 from pipeline.runs.reading import Reading
 from pipeline.runs.run import Run
 from pipeline.stages.contract import Counts, Input, Moment, Output, Place, dead_letter, pack
-from pipeline.stages.feed import Feed, Visit
+from pipeline.stages.feed import Feed
 from pipeline.stages.route import Chunk
 from pipeline.stages.shard import Shard
 from pipeline.stages.stored import unversioned
 from pipeline.stages.tally import EMPTY_WINDOWS_PER_SECOND, Tally
+from pipeline.stages.visit import Visit
 
 FEED_MEMORY_SECONDS = 2 * 86_400
 MAX_FEEDS = 25_000
+FEED_WAITING_BYTES = 400_000
+SHARED_WAITING_BYTES = 20_000_000
 SWEEP_SECONDS = 2
 UNPARSED_EXAMPLES = 20  # for each feed; the rest are only counted
 
@@ -62,9 +65,8 @@ class Parse:
                 for chunk in chunks:
                     visit.offer(chunk.origin, chunk.lines)
                 visit.advance()
-        while len(self.shard.entries) > MAX_FEEDS:
-            self._forget(next(iter(self.shard.entries)), moment)
-            self._counts["evictions", "feeds"] += 1
+        if len(self.shard.entries) > MAX_FEEDS:
+            self._make_room(moment)
 
     def tick(self, moment: Moment) -> None:
         if moment.steady_since is None:
@@ -99,6 +101,18 @@ class Parse:
             ):
                 self.shard.put(name, feed)
 
+    def _make_room(self, moment: Moment) -> None:
+        """Feeds heard from only once go first, so that invented names don't push out real logs."""
+        feeds = self.shard.entries
+        for name in sorted(feeds, key=lambda name: feeds[name].turn > 1)[
+            : len(feeds) - MAX_FEEDS * 9 // 10
+        ]:
+            self._forget(name, moment)
+            self._counts["evictions", "feeds"] += 1
+
+    def _room_bytes(self) -> int:
+        return min(FEED_WAITING_BYTES, SHARED_WAITING_BYTES // (len(self._holding) + 1))
+
     def _forget(self, name: str, moment: Moment) -> None:
         with self._visit(name, self.shard.entries[name], moment) as visit:
             visit.close()
@@ -113,7 +127,7 @@ class Parse:
         self, name: str, feed: Feed, moment: Moment, chunks: Sequence[Chunk] = ()
     ) -> Iterator[Visit]:
         """A bug costs one feed its chunks and its state, where a crash would recur for ever."""
-        visit = Visit(feed, moment, self._counts)
+        visit = Visit(feed, moment, self._room_bytes(), self._counts)
         try:
             yield visit
             for reading in visit.readings:

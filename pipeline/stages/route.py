@@ -1,14 +1,18 @@
 """Stage 1: opens envelopes, and packs each feed's lines for the partition that owns it."""
 
+import logging
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from pipeline.shippers.envelope import Opener
+from pipeline.shippers.envelope import Opened, Opener
 from pipeline.shippers.line import Line, Origin, UnreadableError
 from pipeline.stages.contract import Counts, Input, Moment, Output, Place, dead_letter, pack
 
 CHUNK_CHARS = 64 * 1024
+LINE_OVERHEAD_CHARS = 30
+
+log = logging.getLogger(__name__)
 
 
 class Chunk(Struct, array_like=True):
@@ -30,27 +34,15 @@ class Route:
         self._filling: dict[str, tuple[Chunk, int]] = {}
 
     def apply(self, batch: Sequence[Input], moment: Moment) -> None:
-        filling, now = self._filling, moment.now
+        filling = self._filling
         for record in batch:
-            stamp = record.timestamp
-            time = stamp / 1000 if stamp and 0 < stamp < now * 1000 else now
-            try:
-                opened = self._opener.open(record.key, record.value, time)
-            except UnreadableError as fault:
-                self._counts["dead_letters", fault.reason] += 1
-                self._output.records.append(
-                    dead_letter(
-                        fault.reason, fault.detail, record.value or b"", Place.of(record), now
-                    )
-                )
-                continue
-            for origin, line in opened:
+            for origin, line in self._open(record, moment.now):
                 chunk, chars = filling.get(origin.feed, (None, 0))
                 if chunk is None or chars > CHUNK_CHARS or chunk.origin != origin:
                     chunk, chars = Chunk(origin, Place.of(record), []), 0
                     self._chunks.append(chunk)
                 chunk.lines.append(line)
-                filling[origin.feed] = chunk, chars + len(line.text) + 16
+                filling[origin.feed] = chunk, chars + len(line.text) + LINE_OVERHEAD_CHARS
         self._counts["input_records", ""] += len(batch)
 
     def tick(self, moment: Moment) -> None:
@@ -61,3 +53,19 @@ class Route:
         output.onward = pack(((c.origin.feed.encode(), c) for c in self._chunks), self._partitions)
         self._output, self._chunks, self._filling = Output(), [], {}
         return output
+
+    def _open(self, record: Input, now: float) -> list[Opened]:
+        stamp = record.timestamp
+        time = stamp / 1000 if stamp and 0 < stamp < now * 1000 else now
+        try:
+            return self._opener.open(record.key, record.value, time)
+        except UnreadableError as fault:
+            reason, detail = fault.reason, fault.detail
+        except Exception as error:  # a crash would recur for ever
+            log.exception("A bug in gcstream cost a record. Please report it.")
+            reason, detail = "internal-error", repr(error)
+        self._counts["dead_letters", reason] += 1
+        self._output.records.append(
+            dead_letter(reason, detail, record.value or b"", Place.of(record), now)
+        )
+        return []

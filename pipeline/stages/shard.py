@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -39,10 +40,13 @@ class Shard(Generic[K, V]):
         """Each key written since the last call, and its stored form. None is a tombstone."""
         changed, self._changed = self._changed, set()
         for key in changed:
-            stored = versioned(self.entries[key]) if key in self.entries else None
-            if stored and len(stored) > MAX_ENTRY_BYTES:
-                # Kafka would refuse it on every restart. The caps should prevent this.
-                log.error("A bug in gcstream let entry %r outgrow a record. It is reset.", key)
-                del self.entries[key]
-                stored = None
-            yield msgspec.json.encode(key), stored
+            yield msgspec.json.encode(key), self._stored(key) if key in self.entries else None
+
+    def _stored(self, key: K) -> bytes | None:
+        """The caps on its parts should make an entry fit. If not, a crash would recur for ever."""
+        with suppress(OverflowError, UnicodeError):
+            if len(stored := versioned(self.entries[key])) <= MAX_ENTRY_BYTES:
+                return stored
+        log.error("A bug in gcstream made entry %r unfit for Kafka, so it is reset.", key)
+        del self.entries[key]
+        return None

@@ -52,7 +52,8 @@ class Tally:
 
     def credit_quiet(self, feed: Feed, now: float) -> bool:
         """Count a live JVM that is merely quiet as observed until now. True if that changed it."""
-        run = feed.history.runs[-1] if feed.history.runs else None
+        live = (run for run in feed.history.runs if run.live_origin is not None)
+        run = max(live, key=lambda run: (run.live_origin or 0.0) + (run.last or 0.0), default=None)
         if run is None or run.exited or run.live_origin is None or run.last is None:
             return False
         position = now - run.live_origin

@@ -63,7 +63,7 @@ def test_full_tables_lose_nothing(monkeypatch):
     for host in "abcde":
         stages.send(filebeat(header() + pauses(50, every=20), host=host), batch=20)
     assert stages.settle().total("app").pause_count == 250
-    assert stages.counts["evictions", "feeds"] == 3
+    assert stages.counts["evictions", "feeds"] >= 3
     assert stages.counts["evictions", "windows"] > 0
 
 

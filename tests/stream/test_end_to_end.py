@@ -12,6 +12,7 @@ from pipeline.files.reading import Logs
 from pipeline.records.names import SCOPE_NAMES, Names
 from tests.support.cluster import Cluster
 from tests.support.corpus import analyzed, assert_same_statistics, corpus
+from tests.support.needs import shared
 
 CASES = corpus()
 POISON = {
@@ -111,3 +112,34 @@ def test_read_filters_by_scope_names_and_time(cluster):
     assert windows[0]["start"].endswith(":00Z")
     assert read("--role", "jdk8", "--from", windows[1]["start"]) == windows[1:]
     assert read("--role", "jdk8", "--to", windows[1]["start"]) == windows[:1]
+
+
+def test_every_shipper_s_sample_through_the_broker(brokers, tmp_path):
+    def sample(name):
+        return shared(f"samples/shippers/{name}").read_bytes().splitlines()
+
+    with Cluster(brokers, tmp_path) as cluster:
+        cluster.start_worker()
+        cluster.produce(sample("filebeat9-disordered.ndjson"))
+        for name in (
+            "fluentbit.ndjson",
+            "vector.ndjson",
+            "logstash.ndjson",
+            "otlp_json.ndjson",
+            "cri.log",
+            "docker-json-file.log",
+        ):
+            # Vector's and Logstash's are the same lines of the same file, so one needs a label.
+            values = [
+                v.replace(b'"@version"', b'"role":"logstash","@version"') for v in sample(name)
+            ]
+            cluster.produce(values, key=name.encode())
+        cluster.await_through()
+        totals = {
+            names: total for (scope, names), total in cluster.totals().items() if scope == "jvm"
+        }
+        disordered = totals.pop(Names(None, "shop", "api", "node-1", "gc.log"))
+        assert_same_statistics(
+            disordered, analyzed([shared("samples/shippers/unified-true-order.log")])["summary"]
+        )
+        assert [total.pause_total_seconds for total in totals.values()] == [0.01179] * 6

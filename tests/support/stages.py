@@ -27,6 +27,7 @@ class Stages:
         self.now, self.steady_since, self.restarting = now, 0.0, restarting
         self.counts, self.records, self.offsets = Counts(), [], itertools.count()
         self.stored = {"feeds": {}, "windows": {}}
+        self.largest_record = 0
         self.restart()
 
     def restart(self):
@@ -96,7 +97,10 @@ class Stages:
             output = stage.drain()
             self.records += [avro.decode(avro.encode(r), type(r)) for r in output.records]
             batch = [self._record(value) for _, value in output.onward]
-            for key, value in stage.shard.changes() if table else ():
+            changes = list(stage.shard.changes()) if table else []
+            sizes = (len(value or b"") for _, value in changes + output.onward)
+            self.largest_record = max(self.largest_record, *sizes, 0)
+            for key, value in changes:
                 self.stored[table][key] = value
                 if value is None:
                     del self.stored[table][key]
