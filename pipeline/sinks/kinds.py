@@ -8,9 +8,11 @@ from pipeline.records.base import Labelled
 from pipeline.records.dead_letter import DeadLetter
 from pipeline.records.event import Event
 from pipeline.records.jvm import Jvm
+from pipeline.records.sample import Sample
+from pipeline.records.stack import Stack
 from pipeline.records.window import Window
 
-SinkKind = Literal["events", "windows", "jvms", "dead-letters"]
+SinkKind = Literal["events", "windows", "jvms", "samples", "stacks", "dead-letters"]
 
 
 class Sink(NamedTuple):
@@ -22,15 +24,17 @@ SINKS: dict[SinkKind, Sink] = {
     "events": Sink(Event, keyed=False),
     "windows": Sink(Window, keyed=True),
     "jvms": Sink(Jvm, keyed=True),
+    "samples": Sink(Sample, keyed=False),
+    "stacks": Sink(Stack, keyed=False),
     "dead-letters": Sink(DeadLetter, keyed=False),
 }
 KIND_OF = {sink.record: kind for kind, sink in SINKS.items()}
 
 
 def key_of(record: Labelled) -> bytes | None:
-    """The Kafka key. A run's events share one, so that they stay in order."""
+    """The Kafka key. A run's records share one, so that they stay in order."""
     match record:
-        case Event(run=str(run)) | Jvm(run=run):
+        case Event(run=str(run)) | Sample(run=str(run)) | Stack(run=run) | Jvm(run=run):
             return run.encode()
         case Window():
             identity = record.scope, record.source, record.names, record.start, record.end

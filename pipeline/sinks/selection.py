@@ -8,6 +8,8 @@ from pipeline.records.dead_letter import DeadLetter
 from pipeline.records.event import Event
 from pipeline.records.jvm import Jvm
 from pipeline.records.names import SCOPE_NAMES, Names, Scope
+from pipeline.records.sample import Sample
+from pipeline.records.stack import Stack
 from pipeline.records.window import Window
 
 
@@ -35,12 +37,16 @@ class Selection:
 
     def _admits_time(self, record: Labelled) -> bool:
         match record:
-            case Window():
+            case Window() | Stack():
                 return (not self.since or record.end > self.since) and (
                     not self.until or record.start < self.until
                 )
             case Jvm(start=start):  # a run that began earlier may still have been running
                 return not (self.until and start and start > self.until)
-            case Event(end=datetime() as time) | DeadLetter(time=time):
+            case (
+                Event(end=datetime() as time)
+                | Sample(time=datetime() as time)
+                | DeadLetter(time=time)
+            ):
                 return (self.since or time) <= time <= (self.until or time)
         return not self.since and not self.until
