@@ -63,6 +63,11 @@ class Settings(BaseSettings):
     logs_topic: str | None = Field(
         default=None, pattern=TOPIC_NAME, description="The input topic, if not NAMESPACE-logs."
     )
+    profiler_prefix: str = Field(
+        default="profiler_",
+        pattern=r"^[A-Za-z0-9._-]{0,200}$",
+        description="The profiler's `topicPrefix`. Its topics are read as soon as they exist.",
+    )
     fields: str = Field(
         default="",
         description="Where the shipper's JSON has a label or the like, if not in the usual place: "

@@ -48,6 +48,14 @@ def worker(
             envvar="GCSTREAM_LOGS_TOPIC", show_default="NAMESPACE-logs", help="The input topic."
         ),
     ] = None,
+    profiler_prefix: Annotated[
+        str | None,
+        typer.Option(
+            envvar="GCSTREAM_PROFILER_PREFIX",
+            show_default="profiler_",
+            help="Prefix of jvm-profiler's topics.",
+        ),
+    ] = None,
 ) -> None:
     """Run the pipeline. It creates missing topics. Start more workers to scale.
 
@@ -64,5 +72,6 @@ def worker(
         session_timeout=session_timeout,
         partitions=partitions,
         logs_topic=logs_topic,
+        profiler_prefix=profiler_prefix,
     )
     run_worker(settings)

@@ -1,15 +1,17 @@
 """The statistics of logs on disk, run by run."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 
 from msgspec.structs import asdict
 
 from pipeline.files.details import Ages, Causes, CycleStarts
 from pipeline.files.reading import LineCounts, Logs
 from pipeline.records.base import Labelled
-from pipeline.runs.reading import Observation
+from pipeline.records.names import Names, Source
+from pipeline.runs.reading import Measure, Observation
 from pipeline.runs.run import Run
 from pipeline.stats.totals import Totals
 
@@ -24,6 +26,7 @@ class RunAnalysis:
     causes: Causes = field(default_factory=Causes)
     cycle_starts: CycleStarts = field(default_factory=CycleStarts)
     ages: Ages = field(default_factory=Ages)
+    names: Names = field(default_factory=Names)  # as a profiler gave them
     first: datetime | None = None
     last: datetime | None = None
 
@@ -43,7 +46,20 @@ class RunAnalysis:
             self.ages.add(event.tenuring)
         self.cycle_starts.see(event)
 
+    def add_measure(self, measure: Measure) -> None:
+        levels, sums, load = measure.totals()
+        self.totals.load.merge(load)
+        self.totals.merge(levels)
+        self.totals.merge(sums)
+        self.names = measure.sample.names
+        self.first, self.last = self.first or measure.sample.time, measure.sample.time
+
+    def statistics(self) -> dict[str, Any]:
+        return self.totals.statistics(self.run.source)
+
     def close(self) -> None:
+        if self.run.source != "log":
+            return
         sight = self.run.sight()
         self.totals.watch(sight)
         if not sight.concurrent:  # it only came out with the first cycle
@@ -56,7 +72,8 @@ class RunAnalysis:
                 name: value for name, value in jvm.items() if name not in Labelled.__struct_fields__
             },
             "files": list(self.files),
-            **self.totals.statistics(),
+            **asdict(self.names),
+            **self.statistics(),
             "pauses": self.causes.as_json(),
             "old_at_cycle_start": self.cycle_starts.as_json(),
             "tenuring": self.ages.as_json(),
@@ -68,15 +85,22 @@ class Analysis:
     runs: list[RunAnalysis]
     lines: LineCounts
 
-    def summary(self) -> Totals:
-        totals = Totals()
-        for run in self.runs:
-            totals.merge(run.totals)
-        return totals
+    def summaries(self) -> dict[Source, dict[str, Any]]:
+        """By source, the best first. A JVM may have sent two, and must not count twice."""
+        totals: dict[Source, Totals] = defaultdict(Totals)
+        for found in self.runs:
+            totals[found.run.source].merge(found.totals)
+        return {
+            source: totals[source].statistics(source)
+            for source in get_args(Source)
+            if source in totals
+        }
 
     def as_json(self) -> dict[str, Any]:
+        summaries = self.summaries()
         return {
-            "summary": self.summary().statistics(),
+            "summary": next(iter(summaries.values()), Totals().statistics()),
+            "sources": summaries,
             "runs": [run.as_json() for run in self.runs],
             "findings": [],
             "lines": vars(self.lines),
@@ -95,10 +119,17 @@ def analyze_logs(logs: Logs, last_run: bool = False) -> Analysis:
     for _, file, reading in logs.read():
         # In the order that they began, whether or not they have collected yet.
         begun = reading.changed_runs | {seen.run.id: seen.run for seen in reading.observations}
+        begun |= {measure.run.id: measure.run for measure in reading.measures}
         found = {run_id: of(run, file) for run_id, run in begun.items()}
         for seen in reading.observations:
             found[seen.run.id].add(seen)
-    chosen = [found for found in runs.values() if not last_run or found.run.id in logs.last_runs]
+        for measure in reading.measures:
+            found[measure.run.id].add_measure(measure)
+    chosen = [
+        f
+        for f in runs.values()
+        if not last_run or f.run.id in logs.last_runs or f.run.source == "profiler"
+    ]
     for analysis in chosen:
         analysis.close()
     return Analysis(chosen, logs.lines)

@@ -10,6 +10,7 @@ from pipeline.errors import UserError
 from pipeline.files.source import LogFile, find_files
 from pipeline.files.text import blocks
 from pipeline.gclog.reader import LogReader
+from pipeline.profiler.decoding import MARKER
 from pipeline.records.event import Event
 from pipeline.runs.opening import Opening, opening
 from pipeline.shippers.naming import without_rotation
@@ -108,7 +109,7 @@ def _may_have_gc_content(file: LogFile) -> bool:
     reader = LogReader()
     for block in blocks(file):
         reader.read(block.lines)
-        if reader.recognised:
+        if reader.recognised or any(MARKER in line for line in block.lines):
             return True
     return False
 

@@ -1,13 +1,13 @@
 """The part of a log that --from and --to choose."""
 
-import math
+import operator
 import re
 from dataclasses import dataclass
 from datetime import datetime
 
 from pipeline.errors import UserError
 from pipeline.records.times import parse_time
-from pipeline.runs.reading import Observation
+from pipeline.runs.reading import Measure, Observation
 
 _UPTIME = re.compile(r"(?P<number>\d{1,12}(?:\.\d+)?)(?P<unit>s|m|h|d|)")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -22,12 +22,15 @@ class Period:
 
     @classmethod
     def parse(cls, since: str | None, until: str | None) -> "Period":
-        period = cls(_bound(since), _bound(until))
-        if type(period.since) is type(period.until) and _number(period.since, 0) > _number(
-            period.until, 0
+        first, last = _bound(since), _bound(until)
+        if (
+            first
+            and last is not None
+            and type(first) is type(last)
+            and _number(first) > _number(last)
         ):
             raise UserError(f"--from {since} is after --to {until}.")
-        return period
+        return cls(first, last)
 
     @property
     def is_whole(self) -> bool:
@@ -35,9 +38,24 @@ class Period:
 
     def admits(self, seen: Observation) -> bool:
         """An event belongs where it ends, as it does in a window."""
-        return _number(self.since, -math.inf) <= _end(seen, self.since) and _end(
-            seen, self.until
-        ) <= _number(self.until, math.inf)
+        uptime = seen.position if seen.run.by_uptime else None
+        return self._holds(seen.event.end, uptime, must_tell=seen.event.kind == "pause")
+
+    def admits_sample(self, measure: Measure) -> bool:
+        return self._holds(measure.sample.time, measure.sample.uptime_seconds, must_tell=True)
+
+    def _holds(self, date: datetime | None, uptime: float | None, must_tell: bool) -> bool:
+        for bound, within in ((self.since, operator.ge), (self.until, operator.le)):
+            if bound is None:
+                continue
+            by_date = isinstance(bound, datetime)
+            value = date if by_date else uptime
+            if value is None and must_tell:
+                lacking, other = ("dates", "uptimes") if by_date else ("uptimes", "dates")
+                raise UserError(f"the log has no {lacking}, so give --from and --to as {other}")
+            if value is None or not within(round(_number(value), 6), _number(bound)):
+                return False
+        return True
 
 
 def _bound(text: str | None) -> Bound:
@@ -46,20 +64,5 @@ def _bound(text: str | None) -> Bound:
     return parse_time(text, ", or an uptime as 90, 90s, 15m or 2h")
 
 
-def _number(bound: Bound, absent: float) -> float:
-    return bound.timestamp() if isinstance(bound, datetime) else absent if bound is None else bound
-
-
-def _end(seen: Observation, bound: Bound) -> float:
-    """On the clock that the bound is given by."""
-    if isinstance(bound, datetime):
-        if seen.event.end:
-            return seen.event.end.timestamp()
-        if seen.event.kind == "pause":
-            raise UserError("the log has no dates, so give --from and --to as uptimes")
-    elif bound is not None:
-        if seen.run.by_uptime and seen.position is not None:
-            return round(seen.position, 6)
-        if seen.event.kind == "pause":
-            raise UserError("the log has no uptimes, so give --from and --to as dates")
-    return 0.0 if bound is None else math.nan
+def _number(bound: float | datetime) -> float:
+    return bound.timestamp() if isinstance(bound, datetime) else bound

@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from pipeline.errors import UserError
 from pipeline.files.logs import Log, no_gc_content
 from pipeline.files.period import Period
+from pipeline.files.profiles import Profiles
 from pipeline.files.source import LogFile
 from pipeline.files.text import blocks
+from pipeline.profiler.decoding import MARKER
 from pipeline.records.event import Event
 from pipeline.records.names import Names
+from pipeline.records.sample import Sample
+from pipeline.records.stack import Stack
 from pipeline.runs.history import History
 from pipeline.runs.reading import Reading
 from pipeline.runs.track import Track
@@ -46,9 +50,12 @@ class Logs:
     _done_bytes: int = 0
 
     def read(self) -> Iterator[tuple[Log, LogFile, Reading]]:
+        profiles = Profiles(self.cpus)
         for log in self.logs:
-            for file, reading in self._read_log(log):
+            for file, reading in self._read_log(log, profiles):
                 yield log, file, reading
+        for file, reading in profiles.readings():
+            yield [file], file, self._chosen(reading, file)
         if len(self.skipped) == len(self.logs):
             self.faults.append(str(no_gc_content(self.skipped[0])))
 
@@ -59,20 +66,40 @@ class Logs:
                 seen.event.label(names)
                 yield seen.event
 
+    def samples(self) -> Iterator[Sample]:
+        for log, _, reading in self.read():
+            for measure in reading.measures:
+                measure.sample.jvm = measure.sample.jvm or log_name(str(log[0].path))
+                yield measure.sample
+
+    def stacks(self) -> Iterator[Stack]:
+        for _, _, reading in self.read():
+            yield from reading.stacks
+
     def raise_faults(self) -> None:
         if self.faults:
             raise UserError("\n".join(self.faults))
 
-    def _read_log(self, log: Log) -> Iterator[tuple[LogFile, Reading]]:
+    def _read_log(self, log: Log, profiles: Profiles) -> Iterator[tuple[LogFile, Reading]]:
         history, track = History(str(log[0].path.absolute()), self.cpus), Track()
         n_lines, n_faults = self.lines.total, len(self.faults)
+        profiled = False
         for file in log:
             track.in_new_file = True
             try:
                 for block in blocks(file):
                     self.lines.total += len(block.lines) + block.too_long
                     self.lines.too_long += block.too_long
-                    yield file, self._chosen(track.read(block.lines, history, None), file)
+                    reports = [line for line in block.lines if MARKER in line]
+                    lines = (
+                        [line for line in block.lines if MARKER not in line]
+                        if reports
+                        else block.lines
+                    )
+                    reading, profiled = track.read(lines, history, None), profiled or bool(reports)
+                    for line in reports:
+                        profiles.take(line, file, reading)
+                    yield file, self._chosen(reading, file)
                     if self.progress:
                         self.progress(self._done_bytes + block.stored_bytes)
                 if file is log[-1]:
@@ -81,7 +108,7 @@ class Logs:
                 self.faults.append(str(fault))
             self._done_bytes += file.size
         self.last_runs.update(run.id for run in history.runs[-1:])
-        if track.reader.recognised or len(self.faults) > n_faults:
+        if track.reader.recognised or profiled or len(self.faults) > n_faults:
             return
         self.lines.total = n_lines
         if log[0].named:
@@ -94,6 +121,7 @@ class Logs:
         if not self.period.is_whole:
             try:
                 reading.observations = list(filter(self.period.admits, reading.observations))
+                reading.measures = list(filter(self.period.admits_sample, reading.measures))
             except UserError as fault:
                 raise UserError(f"In {file}, {fault}.") from None
             reading.changed_runs.clear()

@@ -8,9 +8,11 @@ from typing import NamedTuple, cast
 
 from pipeline.errors import UserError
 from pipeline.files.source import MAX_UNPACKED_BYTES, LogFile
+from pipeline.profiler.decoding import MARKER
 from pipeline.shippers.envelope import MAX_MESSAGE_BYTES
 
 BLOCK_BYTES = MAX_MESSAGE_BYTES
+MAX_REPORT_BYTES = 2 << 20  # the profiler cuts a stack at about half of this
 # GC logs pack to between a fifth and a fiftieth. Far beyond that is no log.
 MAX_EXPANSION = 200
 ANY_EXPANSION_BYTES = 16 << 20
@@ -34,7 +36,7 @@ def blocks(file: LogFile) -> Iterator[Block]:
             if file.packed:
                 _check_expansion(file, unpacked, kept, position())
             *lines, unfinished = (unfinished + decoder.decode(data)).split("\n")
-            unfinished = unfinished[: MAX_MESSAGE_BYTES + 1]
+            unfinished = unfinished[: MAX_REPORT_BYTES + 1]
             yield _block(lines, position())
     if unfinished:
         yield _block([unfinished], file.size)
@@ -42,7 +44,8 @@ def blocks(file: LogFile) -> Iterator[Block]:
 
 def _block(lines: list[str], position: int) -> Block:
     """Only a line that began in an earlier block can be too long."""
-    too_long = bool(lines) and len(lines[0]) > MAX_MESSAGE_BYTES
+    first = lines[0] if lines else ""
+    too_long = len(first) > (MAX_REPORT_BYTES if MARKER in first else MAX_MESSAGE_BYTES)
     return Block(lines[1:] if too_long else lines, too_long, position)
 
 

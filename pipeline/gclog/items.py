@@ -5,6 +5,7 @@ from enum import Enum
 from msgspec import Struct
 
 from pipeline.records.event import Event
+from pipeline.records.sample import Sample
 
 
 class Setup(Struct, frozen=True, omit_defaults=True):
@@ -35,4 +36,4 @@ class Unparsed(Struct, frozen=True):
     text: str
 
 
-Item = Event | Setup | Mark | Unparsed
+Item = Event | Sample | Setup | Mark | Unparsed

@@ -10,11 +10,12 @@ from pipeline.gclog.evm import EvmReader
 from pipeline.gclog.items import Item
 from pipeline.gclog.j9.reader import J9Reader
 from pipeline.gclog.jrockit import JRockitReader
+from pipeline.gclog.jstat import JstatReader
 from pipeline.gclog.unified.reader import UnifiedReader
 from pipeline.gclog.wrappers import Unwrapper
 
 # The registry. Formats are offered a line in this order.
-AnyFormat = UnifiedReader | ClassicReader | J9Reader | JRockitReader | EvmReader
+AnyFormat = UnifiedReader | ClassicReader | J9Reader | JRockitReader | EvmReader | JstatReader
 
 _FORMATS: tuple[type[AnyFormat], ...] = get_args(AnyFormat)
 

@@ -14,7 +14,7 @@ from pipeline.settings import Settings
 
 # Committed with the offset of a partition whose stage has something left for a timer.
 UNSETTLED = "unsettled"
-METADATA_SECONDS = 30
+METADATA_SECONDS = 5
 REMEMBERED_SAMPLES = 120
 
 Partition = tuple[str, int]
@@ -45,9 +45,14 @@ class Sampler:
 
     def sample(self) -> Sample:
         now = time.time()
-        if now - self._listed_at > METADATA_SECONDS:  # the input topic may gain partitions
+        if now - self._listed_at > METADATA_SECONDS:  # input topics and partitions may be added
             topics = cluster_metadata(self._admin, self._settings).topics
-            inputs = [name for name in Topics(self._settings).inputs if name in topics]
+            inputs = [
+                name
+                for names in Topics(self._settings).inputs.values()
+                for name in names
+                if name in topics
+            ]
             self._partitions = [(name, n) for name in inputs for n in topics[name].partitions]
             self._listed_at = now
         return Sample(now, self._committed(), self._ends())
@@ -67,32 +72,33 @@ class Sampler:
 
 
 class Watermarks:
-    """For each stage's topic, a time before which all input has been through that stage."""
+    """For each stage, a time before which all input has been through that stage."""
 
-    def __init__(self, topics: tuple[str, ...]) -> None:
+    def __init__(self, inputs: dict[str, tuple[str, ...]]) -> None:
+        self._inputs = inputs
         self.through: dict[str, float] = {}
         self.ends: dict[Partition, int] = {}
         self._goals = {
-            topic: deque[tuple[float, Sample]](maxlen=REMEMBERED_SAMPLES) for topic in topics
+            stage: deque[tuple[float, Sample]](maxlen=REMEMBERED_SAMPLES) for stage in inputs
         }
 
     def advance(self, sample: Sample) -> None:
         self.ends = sample.ends
         upstream: float | None = sample.time
-        for topic, goals in self._goals.items():
+        for stage, goals in self._goals.items():
             if upstream is not None:
                 goals.append((upstream, sample))
             while goals and all(
                 sample.reached(partition, end)
                 for partition, end in goals[0][1].ends.items()
-                if partition[0] == topic
+                if partition[0] in self._inputs[stage]
             ):
-                self.through[topic] = goals.popleft()[0]
-            upstream = self.through.get(topic)
+                self.through[stage] = goals.popleft()[0]
+            upstream = self.through.get(stage)
 
 
 def wait_until_through(settings: Settings, alive: Callable[[], None]) -> None:
-    """Return when all that is on the input topic now is in the sinks. `alive` may raise."""
+    """Return when all that is on the input topics now is in the sinks. `alive` may raise."""
     sampler = Sampler(settings)
 
     def sample() -> Sample:
@@ -103,8 +109,10 @@ def wait_until_through(settings: Settings, alive: Callable[[], None]) -> None:
             except KafkaException:
                 time.sleep(0.5)  # a new broker takes a moment to find the group a coordinator
 
-    for topic in Topics(settings).inputs:
-        ends = {partition: end for partition, end in sample().ends.items() if partition[0] == topic}
+    for topics in Topics(settings).inputs.values():
+        ends = {
+            partition: end for partition, end in sample().ends.items() if partition[0] in topics
+        }
         while ends:
             time.sleep(0.1)
             latest = sample()

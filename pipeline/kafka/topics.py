@@ -13,6 +13,15 @@ from pipeline.kafka.clients import TIMEOUT_SECONDS
 from pipeline.settings import Settings
 from pipeline.sinks.kinds import SINKS
 
+_PROFILERS = (
+    "CpuAndMemory",
+    "IO",
+    "ProcessInfo",
+    "Stacktrace",
+    "ThreadInfo",
+    "MethodDuration",
+    "MethodArgument",
+)
 _WEEK_MS = str(7 * 86_400_000)
 # Compacted about every minute, so that a restart reads little more than the state itself.
 _CHANGELOG = {
@@ -45,6 +54,8 @@ class Topics:
     def __init__(self, settings: Settings) -> None:
         self.namespace = settings.namespace
         self.logs = settings.logs_topic or self.sink("logs")
+        # Not ours to create: the profiler does, if it is used.
+        self.profiler = [settings.profiler_prefix + name for name in _PROFILERS]
         self.chunks, self.deltas = self.sink("chunks"), self.sink("deltas")
         self.feeds_changelog = self.sink("feeds-changelog")
         self.windows_changelog = self.sink("windows-changelog")
@@ -53,9 +64,13 @@ class Topics:
         return f"{self.namespace}-{kind}"
 
     @property
-    def inputs(self) -> tuple[str, str, str]:
-        """What the stages read, in their order."""
-        return self.logs, self.chunks, self.deltas
+    def inputs(self) -> dict[str, tuple[str, ...]]:
+        """What each stage reads, in their order."""
+        return {
+            "route": (self.logs, *self.profiler),
+            "parse": (self.chunks,),
+            "roll_up": (self.deltas,),
+        }
 
     @property
     def worker_needs(self) -> Needs:

@@ -12,6 +12,7 @@ Reason = Literal[
     "unknown-envelope",
     "too-long",
     "no-key",
+    "malformed-profile",
     "unparsed",
     "internal-error",
 ]

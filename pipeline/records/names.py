@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 UNKNOWN = "unknown"
+MAX_LABEL_CHARS = 200
 
 Source = Literal["log", "profiler", "jstat"]
 Scope = Literal["jvm", "app", "host", "role", "app_role"]

@@ -56,5 +56,17 @@ class Window(Labelled, kw_only=True):
     gc_conc_load: float | None
     gc_tot_load: float | None
 
+    process_cpu_seconds: float | None = None
+    io_read_bytes: int | None = None
+    io_written_bytes: int | None = None
+    heap_used_max_bytes: int | None = None
+    heap_committed_max_bytes: int | None = None
+    heap_limit_bytes: int | None = None
+    heap_used_max_percent: float | None = None
+    non_heap_used_max_bytes: int | None = None
+    rss_max_bytes: int | None = None
+    threads_max: int | None = None
+    pool_used_max_bytes: dict[str, int] | None = None
+
     load_sums: LoadSums
     sketch: Sketch

@@ -5,9 +5,10 @@ from typing import Any
 
 from pipeline.files.analysis import Analysis, RunAnalysis
 from pipeline.files.reading import LineCounts
+from pipeline.records.names import Source
+from pipeline.reports.notes import notes
 from pipeline.reports.text import UNKNOWN, count, duration, percent, plain, size
 from pipeline.shippers.envelope import MAX_MESSAGE_BYTES
-from pipeline.stats.recent import LEAST_OBSERVED_SECONDS
 
 CAUSES_SHOWN = 12
 CYCLES_SHOWN = 10
@@ -16,18 +17,20 @@ _CPUS = {"operator": "", "log": "", "workers": " (estimated)", "assumed": " (ass
 
 
 def print_summary(analysis: Analysis) -> None:
-    blocks = [list(_run(run)) for run in analysis.runs] or [["No event is in that period."]]
-    if len(analysis.runs) > 1:
-        blocks.append(
-            [f"All {len(analysis.runs)} runs", "", *_figures(analysis.summary().statistics())]
-        )
+    blocks = [list(_run(run)) for run in analysis.runs] or [
+        ["No event was found. Check --from and --to, and the JVM's logging flags."]
+    ]
+    for source, figures in analysis.summaries().items():
+        if (n_runs := sum(found.run.source == source for found in analysis.runs)) > 1:
+            blocks.append([f"All {n_runs} runs, by {source}", "", *_figures(figures, source)])
     blocks.append(list(_lines(analysis.lines)))
     print("\n\n".join("\n".join(map(plain, block)) for block in blocks))
 
 
 def _run(found: RunAnalysis) -> Iterator[str]:
-    jvm, figures = found.run.record(), found.totals.statistics()
+    jvm, figures = found.run.record(), found.statistics()
     facts = (
+        found.names.app and f"{found.names.app} {found.names.role} {found.names.jvm}",
         jvm.collector or "collector unknown",
         jvm.version and f"JDK {jvm.version}",
         jvm.heap_max_bytes and f"{size(jvm.heap_max_bytes)} heap",
@@ -38,14 +41,14 @@ def _run(found: RunAnalysis) -> Iterator[str]:
     if found.first and found.last:
         yield f"{found.first:%Y-%m-%d %H:%M:%S} to {found.last:%Y-%m-%d %H:%M:%S} UTC"
     yield ""
-    yield from _figures(figures)
-    notes = (f"  Note: {note}" for note in _notes(found, figures))
-    for section in (_causes(found), _cycle_starts(found), _tenuring(found), notes):
+    yield from _figures(figures, jvm.source)
+    remarks = (f"  Note: {note}" for note in notes(found.run, figures))
+    for section in (_causes(found), _cycle_starts(found), _tenuring(found), remarks):
         if lines := list(section):
             yield from ("", *lines)
 
 
-def _figures(figures: dict[str, Any]) -> Iterator[str]:
+def _figures(figures: dict[str, Any], source: Source) -> Iterator[str]:
     def seconds(name: str) -> str:
         return duration(figures[f"{name}_seconds"])
 
@@ -74,6 +77,20 @@ def _figures(figures: dict[str, Any]) -> Iterator[str]:
         "Promoted": flow("promoted_bytes"),
         "Most after GC": size(figures["heap_after_max_bytes"]),
     }
+    if source != "log":
+        used, limit = figures["heap_used_max_percent"], size(figures["heap_limit_bytes"])
+        rows = {
+            name: rows[name] for name in ("gc_tot_load", "Observed", "Pauses", "Full pauses")
+        } | {
+            "Peak heap": size(figures["heap_used_max_bytes"])
+            + (f", {used:.0f}% of {limit}" if used else ""),
+            "Peak non-heap": size(figures["non_heap_used_max_bytes"]),
+            "Peak RSS": size(figures["rss_max_bytes"]),
+            "Process CPU": seconds("process_cpu"),
+            "Read": size(figures["io_read_bytes"]),
+            "Written": size(figures["io_written_bytes"]),
+            "Peak threads": count(figures["threads_max"]),
+        }
     return (f"  {name:<16}{value}" for name, value in rows.items())
 
 
@@ -135,29 +152,6 @@ def table(rows: Sequence[Sequence[str]], left: int) -> Iterator[str]:
             for i, (c, w) in enumerate(zip(row, widths, strict=True))
         )
         yield "  " + "  ".join(cells)
-
-
-def _notes(found: RunAnalysis, figures: dict[str, Any]) -> Iterator[str]:
-    run, observed = found.run, figures["observed_seconds"]
-    if run.first is None and not figures["pause_count"] and not run.setup.hides_pauses:
-        yield "No collection yet."
-    elif run.by_uptime is None:
-        yield (
-            "The log has no clock, so no load or rates. Add the decorators time,uptime to -Xlog "
-            "(JDK 8: -XX:+PrintGCDateStamps)."
-        )
-    elif observed and observed < LEAST_OBSERVED_SECONDS:
-        yield f"The load rests on only {duration(observed)}."
-    if run.setup.dates_lack_zone:
-        yield "The log's dates have no zone, and are taken as UTC."
-    if run.setup.hides_pauses and run.setup.collector != "ZGC":
-        yield "This collector does not log its pauses one by one."
-    elif run.setup.hides_pauses:
-        yield "With -Xlog:gc alone, ZGC logs neither its pauses nor its allocation. Use -Xlog:gc*."
-    if run.setup.hides_concurrent_time:
-        yield "The log leaves out concurrent phases, and so their load. Add -XX:+PrintGCDetails."
-    if run.record().cpus_source == "assumed" and figures["gc_conc_load"]:
-        yield "Concurrent load depends on the number of CPUs, which the log lacks. Give --cpus."
 
 
 def _lines(lines: LineCounts) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pipeline.gclog.items import Item, Mark
 from pipeline.gclog.reader import LogReader
 from pipeline.records.event import Event
+from pipeline.records.sample import Sample
 from pipeline.runs.stamp import SLACK_SECONDS, Stamp
 
 
@@ -36,6 +37,8 @@ class Opening(NamedTuple):
 def opening(lines: Iterable[str]) -> Opening:
     headless = True
     for item in _items(lines):
+        if isinstance(item, Sample):  # jstat's own header came before it
+            return Opening(uptime=item.uptime_seconds or math.inf, headless=False)
         if item is Mark.START:
             headless = False
         elif isinstance(item, Event) and item.kind != "safepoint":

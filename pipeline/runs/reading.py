@@ -4,14 +4,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pipeline.records.event import Event
+from pipeline.records.sample import Sample
+from pipeline.records.stack import Stack
+from pipeline.runs.meter import Growth
 from pipeline.runs.run import Run, Span, as_date
 from pipeline.runs.stamp import SLACK_SECONDS
-from pipeline.stats.load import Sight
+from pipeline.stats.load import Load, Sight
+from pipeline.stats.sampled import levels_of, load_of, sums_of
+from pipeline.stats.totals import Totals
 
 # How far a host's clock may be ahead before its stamps are taken for wrong.
 FUTURE_SECONDS = 60
-# Uptime that gains this much on the time of reading comes from an old log.
-CATCHING_UP_SECONDS = 60
 SHIPPING_SECONDS = 30
 ZONE_STEP_SECONDS = 900
 HOUR_SECONDS = 3600
@@ -40,8 +43,28 @@ class Observation:
 
 
 @dataclass(slots=True)
+class Measure:
+    sample: Sample
+    run: Run
+    growth: Growth | None  # what its counters add to the statistics
+    end: float | None = None  # its wall time
+    origin: float = 0.0  # wall time less the growth's own
+    backfill: bool = False
+
+    def totals(self) -> tuple[Totals, Totals, Load]:
+        """Its levels, its growth, and the load of that growth."""
+        levels = levels_of(self.sample, self.run.setup.heap_max_bytes)
+        if self.growth is None:
+            return levels, Totals(), Load()
+        sums = sums_of(self.growth.counters, self.run.concurrent_workers())
+        return levels, sums, load_of(sums, self.growth.seconds, self.run.sight().cpus)
+
+
+@dataclass(slots=True)
 class Reading:
     observations: list[Observation] = field(default_factory=list)
+    measures: list[Measure] = field(default_factory=list)
+    stacks: list[Stack] = field(default_factory=list)
     changed_runs: dict[str, Run] = field(default_factory=dict)
     unparsed: list[str] = field(default_factory=list)
     wild_stamps: int = 0
@@ -78,10 +101,7 @@ class Reading:
                 seen.event.time_estimated |= bool(run.zone_shift)
 
     def _estimate(self, arrival: Arrival) -> None:
-        """Lines are read after they are written, so the earliest start that they allow is best.
-
-        The newest event goes first: it has waited least, and so places all the others.
-        """
+        """The newest event goes first: it has waited least, and so places all the others."""
         catching_up = set()
         for seen in reversed(self.observations):
             position, run = seen.position or 0.0, seen.run
@@ -92,12 +112,7 @@ class Reading:
             seen.origin = guess = arrival.read_at - position
             if seen.position is None:
                 continue
-            if run.guessed_origin is None or guess < run.guessed_origin:
-                if (
-                    run.guessed_origin is not None
-                    and guess < run.guessed_origin - CATCHING_UP_SECONDS
-                ):
-                    catching_up.add(run.id)
-                    self.changed_runs[run.id] = run
-                run.guessed_origin = guess
+            if run.guess_origin(guess):
+                catching_up.add(run.id)
+                self.changed_runs[run.id] = run
             seen.origin, seen.backfill = run.guessed_origin, run.id in catching_up

@@ -7,12 +7,17 @@ from msgspec.structs import asdict
 
 from pipeline.gclog.items import Setup
 from pipeline.records.jvm import Jvm
+from pipeline.records.names import Source
 from pipeline.runs.cpus import concurrent_workers_of, cpus_of
+from pipeline.runs.meter import Meter
 from pipeline.runs.stamp import DAY_SECONDS, Stamp
 from pipeline.stats.load import Sight
 
 # The last second of the year 9998, so that a window's end is a date too.
 LATEST_TIME = 253_370_764_799.0
+
+# Uptime that gains this much on the time of reading comes from an old log.
+CATCHING_UP_SECONDS = 60
 
 Span = tuple[float, float]  # its end as a position, and its length
 
@@ -22,6 +27,7 @@ class Run(Struct, omit_defaults=True):
 
     id: str
     operator_cpus: float | None = None
+    source: Source = "log"
     setup: Setup = Setup()
     has_header: bool = False
     has_safepoints: bool = False
@@ -38,6 +44,7 @@ class Run(Struct, omit_defaults=True):
     # For the gauges, which count quiet time before the log confirms it.
     live_origin: float | None = None
     credited: float = 0.0
+    meters: dict[str, Meter] = {}  # of a sampled JVM, by the kind of sample
 
     def learn(self, setup: Setup) -> None:
         told = {name: value for name, value in asdict(setup).items() if value is not None}
@@ -63,6 +70,15 @@ class Run(Struct, omit_defaults=True):
             return wall - self.origin
         return uptime
 
+    def guess_origin(self, guess: float) -> bool:
+        """Lines are read after they are written, so the earliest guess is the best.
+
+        True if it is so much earlier than the last that these lines must be old ones.
+        """
+        last = self.guessed_origin
+        self.guessed_origin = guess if last is None else min(guess, last)
+        return last is not None and guess < last - CATCHING_UP_SECONDS
+
     def observe(self, end: float, seconds: float) -> list[Span]:
         """Widen the observed time to hold a collection, and return the time that is new."""
         start = end - seconds
@@ -86,6 +102,7 @@ class Run(Struct, omit_defaults=True):
         known = self.by_uptime and start is not None
         return Jvm(
             run=self.id,
+            source=self.source,
             start=as_date(start) if self.by_uptime and start is not None else None,
             start_estimated=bool(known) and self.origin is None,
             exited=self.exited,

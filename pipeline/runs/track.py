@@ -7,11 +7,13 @@ from msgspec import Struct, field
 from pipeline.gclog.items import Item, Mark, Setup
 from pipeline.gclog.reader import LogReader
 from pipeline.records.event import Event
+from pipeline.records.sample import Sample
 from pipeline.runs.flow import Flow
 from pipeline.runs.history import History
 from pipeline.runs.reading import Arrival, Observation, Reading
 from pipeline.runs.repeats import Repeats
 from pipeline.runs.run import Run
+from pipeline.runs.sampling import date_jstat, take_jstat
 from pipeline.runs.stamp import Stamp
 
 # How long an event whose stamp jumped waits for the next one.
@@ -76,6 +78,9 @@ class _Pass:
                     self._take(item)
             elif isinstance(item, Setup):
                 self._set_up(item)
+            elif isinstance(item, Sample):
+                self.run = take_jstat(item, self.run, self.history, self.reading)
+                self.track.run = self.run.id
             elif isinstance(item, Mark):
                 self._mark(item)
             else:
@@ -83,6 +88,8 @@ class _Pass:
         if decide:
             self._decide(None)
         self.reading.date(self.arrival)
+        if self.arrival:
+            date_jstat(self.reading, self.arrival)
         return self.reading
 
     def _set_up(self, setup: Setup) -> None:
@@ -117,7 +124,9 @@ class _Pass:
         if track.doubted:
             self._decide(stamp)
         run = self.run
-        if run and not run.events:
+        if run and run.source != "log":  # jstat's output and a GC log in one file
+            run = self._join(self.history.begin())
+        elif run and not run.events:
             run = self._join(self.history.after_header(run, stamp))
             track.flow = Flow(0, 0)
         elif run is None or track.in_new_file:

@@ -2,13 +2,17 @@
 
 from datetime import datetime
 from functools import lru_cache
+from hashlib import blake2b
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from pipeline.profiler.decoding import MARKER, MalformedError, decode_line
+from pipeline.records.stack import Stack
 from pipeline.shippers.fields import FIELDS, Document, Fields, take
-from pipeline.shippers.identity import facts_of, origin_of
-from pipeline.shippers.line import Line, Origin, UnreadableError
+from pipeline.shippers.identity import facts_of, origin_of, profiled_origin
+from pipeline.shippers.line import Line, Origin, Report, UnreadableError
 from pipeline.shippers.otlp import otlp_lines
 
 MAX_MESSAGE_BYTES = 256 * 1024
@@ -29,7 +33,7 @@ _NOISE = ("time", "logtag", "_p", "log.file.record_number")
 _decode = msgspec.json.Decoder().decode
 _canonical = msgspec.json.Encoder(order="deterministic").encode
 
-Opened = tuple[Origin, Line]
+Opened = tuple[Origin, Line | Report]
 
 
 class Opener:
@@ -48,16 +52,43 @@ class Opener:
         if text.startswith("{") and not text.startswith("{Heap "):
             try:
                 document = _decode(value)
+                if "processUuid" in document or "processUuid_1" in document:
+                    return [self._report(text, {})]
                 if "resourceLogs" in document:
                     return self._open_otlp(document["resourceLogs"], key, time)
                 # Docker's own line stays whole: the reader joins its parts, as it does in a file.
                 if document.keys() - {"attrs"} != _DOCKER_MEMBERS:
-                    line = self._line(document, time, LINE_END_BYTES)
-                    return [(self._identify(document, key), line)]
+                    return self._opened(self._line(document, time, LINE_END_BYTES), document, key)
             except (msgspec.DecodeError, RecursionError) as error:
                 raise UnreadableError("broken-json", str(error)) from None
-        line = Line(_checked(text), time)
-        return [(self._identify({}, key), line)]
+        return self._opened(Line(text, time), {}, key)
+
+    def _opened(self, line: Line, document: Document, key: bytes | None) -> list[Opened]:
+        if MARKER not in line.text:
+            return [(self._identify(document, key), _checked(line))]
+        report = self._report(line.text, document)
+        if line.offset < 0:
+            return [report]
+        # Its file goes on without it, and must see no gap.
+        return [(self._identify(document, key), replace(line, text="")), report]
+
+    def _report(self, text: str, document: Document) -> Opened:
+        try:
+            record = decode_line(text)
+        except MalformedError as error:
+            raise UnreadableError("malformed-profile", str(error)) from None
+        digest = int.from_bytes(
+            blake2b(text[text.find("{") :].rstrip().encode(), digest_size=7).digest()
+        )
+        size = len(msgspec.msgpack.encode(record))
+        report = (
+            Report(digest, size, stack=record)
+            if isinstance(record, Stack)
+            else Report(digest, size, record)
+        )
+        return profiled_origin(
+            record.run or "", record.names, facts_of(document, self._fields)
+        ), report
 
     def _open_otlp(self, resource_logs: object, key: bytes | None, time: float) -> list[Opened]:
         opened = []
@@ -69,7 +100,7 @@ class Opener:
             }
             for document in documents:
                 line = self._line(document, time, TRIMMED_BYTES)
-                opened.append((self._identify(shared | document, key), line))
+                opened += self._opened(line, shared | document, key)
         return opened
 
     def _line(self, document: Document, time: float, slack: int) -> Line:
@@ -87,13 +118,11 @@ class Opener:
         if type(event := document.get("event")) is dict:
             event.pop("original", None)  # Logstash's second copy of the line
         if type(offset) is not int or not 0 <= offset < MAX_OFFSET:
-            return Line(_checked(text), read_at)
+            return Line(text, read_at)
         if "stream" in document or "log.iostream" in document:
             slack = _wrapping(text)
         cut = type(flags) is list and "truncated" in flags
-        return Line(
-            _checked(text), read_at, offset, MAX_OFFSET if cut else offset + _size(text) + slack
-        )
+        return Line(text, read_at, offset, MAX_OFFSET if cut else offset + _size(text) + slack)
 
     def _identify(self, document: Document, key: bytes | None) -> Origin:
         """What is left is the same on every line of a file, so its meaning is worked out once."""
@@ -109,13 +138,14 @@ class Opener:
         return origin
 
 
-def _checked(text: str) -> str:
-    text = text.replace("\0", "")  # copy-and-truncate leaves a run of them
-    if (size := _size(text)) > MAX_MESSAGE_BYTES:
+def _checked(line: Line) -> Line:
+    if "\0" in line.text:  # copy-and-truncate leaves a run of them
+        line = replace(line, text=line.text.replace("\0", ""))
+    if (size := _size(line.text)) > MAX_MESSAGE_BYTES:
         raise UnreadableError(
             "too-long", f"The line has {size} bytes; the limit is {MAX_MESSAGE_BYTES}."
         )
-    return text
+    return line
 
 
 def _size(text: str) -> int:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping
 from hashlib import blake2b
 
-from pipeline.records.names import UNKNOWN, Names
+from msgspec.structs import replace
+
+from pipeline.records.names import MAX_LABEL_CHARS, UNKNOWN, Names
 from pipeline.shippers.fields import Document, Fields, find
 from pipeline.shippers.line import Origin
 from pipeline.shippers.naming import log_name, without_rotation
 
-MAX_LABEL_CHARS = 200
 MAX_FACT_CHARS = 1024
 MAX_CPUS = 100_000
 
@@ -37,6 +38,16 @@ def origin_of(facts: Mapping[str, str], key: str | None) -> Origin | None:
         _digest(facts.get("fingerprint") or inode or path or "", 8),
         "fingerprint" in facts,
         _cpus(facts.get("cpus")),
+    )
+
+
+def profiled_origin(run: str, own: Names, facts: Mapping[str, str]) -> Origin:
+    """Labels that an operator gave the shipper win over the profiler's own."""
+    given = {
+        name: facts[name][:MAX_LABEL_CHARS] for name in ("env", "app", "role") if name in facts
+    }
+    return Origin(
+        _digest(f"profiler {run}", 12), replace(own, **given), cpus=_cpus(facts.get("cpus"))
     )
 
 

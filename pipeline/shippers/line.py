@@ -4,6 +4,8 @@ from msgspec import Struct
 
 from pipeline.records.dead_letter import Reason
 from pipeline.records.names import Names
+from pipeline.records.sample import Sample
+from pipeline.records.stack import Stack
 
 
 class Origin(Struct, frozen=True, array_like=True, cache_hash=True):
@@ -19,6 +21,15 @@ class Line(Struct, frozen=True, array_like=True, gc=False):
     read_at: float
     offset: int = -1  # of its first byte in its file; -1 if the shipper doesn't say
     reach: int = -1  # the next line begins no later than this, unless one is missing
+
+
+class Report(Struct, array_like=True):
+    """A profiler record, with its secrets taken out."""
+
+    digest: int  # of its text, by which a repeat is known
+    size_bytes: int
+    sample: Sample | None = None
+    stack: Stack | None = None
 
 
 class UnreadableError(Exception):

@@ -34,6 +34,8 @@ JVM_METRICS = (
     _gauge("gcstream_observed_seconds", "any scope", "JVM time behind the load gauges."),
     _gauge("gcstream_last_event_timestamp_seconds", "any scope", "When the latest event ended."),
     Definition("gcstream_pause_seconds", "histogram", "app_role", "Stop-the-world GC pauses."),
+    _counter("pauses", "Pauses, for sources that give no histogram too.", "jvm"),
+    _counter("paused_seconds", "Time spent in them.", "jvm"),
     _counter("full_pauses", "Pauses that collected the old generation or the whole heap.", "jvm"),
     _counter("allocated_bytes", "Bytes allocated.", "jvm"),
     _counter("promoted_bytes", "Bytes promoted to the old generation.", "jvm"),
@@ -41,6 +43,18 @@ JVM_METRICS = (
     _counter("stall_seconds", "Time that threads spent in those stalls.", "jvm"),
     _gauge("gcstream_heap_after_gc_bytes", "jvm", "Heap in use after the latest collection."),
     _gauge("gcstream_heap_capacity_bytes", "jvm", "Size of the heap at that time."),
+    _gauge("gcstream_heap_used_bytes", "jvm, sampled", "Heap in use at the latest sample."),
+    _gauge("gcstream_heap_committed_bytes", "jvm, sampled", "Heap that the JVM has taken."),
+    _gauge(
+        "gcstream_heap_limit_bytes", "jvm, sampled", "-Xmx, or the most that the heap may take."
+    ),
+    _gauge("gcstream_non_heap_used_bytes", "jvm, sampled", "Metaspace and code cache in use."),
+    _gauge("gcstream_pool_used_bytes", "jvm, sampled", "Use of each memory or buffer `pool`."),
+    _gauge("gcstream_rss_bytes", "jvm, sampled", "Resident memory."),
+    _gauge("gcstream_threads", "jvm, sampled", "Live threads."),
+    _counter("cpu_seconds", "CPU time of the process.", "jvm, sampled"),
+    _counter("io_read_bytes", "Bytes read from storage.", "jvm, sampled"),
+    _counter("io_written_bytes", "Bytes written to storage.", "jvm, sampled"),
     _gauge("gcstream_hidden_series", "scope", "Rows over the cap, left out of this scrape."),
 )
 
@@ -48,6 +62,7 @@ HEALTH_COUNTERS = (
     _counter("input_records", "Records taken from the input topic."),
     _counter("lines", "Log lines read, repeats not included."),
     _counter("events", "Events found in them."),
+    _counter("samples", "Profiler records and jstat rows read."),
     _counter("unparsed_lines", "Lines that look like GC output and were not understood."),
     _counter("repeated_lines", "Lines dropped because they had come before."),
     _counter("repeated_events", "Events dropped as repeats, from lines that have no offsets."),

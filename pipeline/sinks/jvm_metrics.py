@@ -26,6 +26,20 @@ _JVM_COUNTERS = {
     "gcstream_full_pauses_total": "full_count",
     "gcstream_stalls_total": "stall_count",
     "gcstream_stall_seconds_total": "stall_seconds",
+    "gcstream_pauses_total": "pause_count",
+    "gcstream_paused_seconds_total": "pause_total_seconds",
+    "gcstream_cpu_seconds_total": "process_cpu_seconds",
+    "gcstream_io_read_bytes_total": "io_read_bytes",
+    "gcstream_io_written_bytes_total": "io_written_bytes",
+}
+_POOL_USE = "gcstream_pool_used_bytes"
+_JVM_LEVELS = {
+    "gcstream_heap_used_bytes": "heap_used_max_bytes",
+    "gcstream_heap_committed_bytes": "heap_committed_max_bytes",
+    "gcstream_heap_limit_bytes": "heap_limit_bytes",
+    "gcstream_non_heap_used_bytes": "non_heap_used_max_bytes",
+    "gcstream_rss_bytes": "rss_max_bytes",
+    "gcstream_threads": "threads_max",
 }
 
 
@@ -73,15 +87,26 @@ def _add_series(metrics: dict[str, Metric], series: _Series, caught_up: bool) ->
     if caught_up:
         add("gcstream_observed_seconds", load.observed_seconds)
         if load.observed_seconds >= LEAST_OBSERVED_SECONDS:
-            for name, value in load.percentages().items():
+            for name, value in load.percentages(row.source).items():
                 add(name, value)
     if row.scope == "jvm":
-        add("gcstream_heap_after_gc_bytes", recent.heap_after_bytes)
-        add("gcstream_heap_capacity_bytes", recent.heap_capacity_bytes)
-        for name, figure in _JVM_COUNTERS.items():
-            add(name, getattr(counted, figure, None))
-    elif row.scope == "app_role" and counted and counted.pause_total_seconds is not None:
+        for name, value in _jvm_figures(recent, counted):
+            add(name, value)
+        for pool, used in recent.pools.items():
+            metrics[_POOL_USE].add_sample(_POOL_USE, labels | {"pool": pool}, used)
+    elif (
+        (row.scope, row.source) == ("app_role", "log")
+        and counted
+        and counted.pause_count is not None
+    ):
         _add_histogram(metrics["gcstream_pause_seconds"], labels, counted)
+
+
+def _jvm_figures(recent: Recent, counted: Totals | None) -> Iterator[tuple[str, float | None]]:
+    yield "gcstream_heap_after_gc_bytes", recent.heap_after_bytes
+    yield "gcstream_heap_capacity_bytes", recent.heap_capacity_bytes
+    yield from ((name, getattr(counted, figure, None)) for name, figure in _JVM_COUNTERS.items())
+    yield from ((name, recent.levels.get(level)) for name, level in _JVM_LEVELS.items())
 
 
 def _add_histogram(metric: Metric, labels: dict[str, str], counted: Totals) -> None:

@@ -1,5 +1,6 @@
 """What a stage is given, and what it gives back. There is one stage object for each partition."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,10 @@ from pipeline.stages.stored import versioned
 
 PACKED_BYTES = 256 * 1024
 EXCERPT_BYTES = 1024
+# Where these are, any word may be a secret, and a broken record can't be taken apart to see.
+_MAY_HOLD_SECRETS = re.compile(
+    rb"processUuid|cmdline|jvmInputArg|metricName|arg\.\d|CommandLine flags"
+)
 
 # What the stages count, by name and reason. `sinks.catalogue` lists the names.
 Counts = Counter[tuple[str, str]]
@@ -101,5 +106,11 @@ def dead_letter(reason: Reason, detail: str, value: bytes, place: Place, now: fl
         partition=place.partition,
         offset=place.offset,
         size_bytes=len(value),
-        excerpt=redact(value[:EXCERPT_BYTES].decode(errors="backslashreplace")),
+        excerpt=_excerpt(value),
     )
+
+
+def _excerpt(value: bytes) -> str:
+    if _MAY_HOLD_SECRETS.search(value):
+        return "***"
+    return redact(value[:EXCERPT_BYTES].decode(errors="backslashreplace"))

@@ -5,7 +5,7 @@ from msgspec import Struct
 from pipeline.records.names import Names
 from pipeline.runs.history import History
 from pipeline.runs.track import Track
-from pipeline.shippers.line import Line, Origin
+from pipeline.shippers.line import Line, Origin, Report
 from pipeline.shippers.ordering import FileOrder
 from pipeline.stages.contract import Place
 
@@ -27,16 +27,23 @@ class Feed(Struct, omit_defaults=True):
     names: Names
     history: History
     place: Place  # of the first of its latest lines
+    profiled: bool = False
     files: dict[str, File] = {}
     turn: int = 0  # counts chunks, since a whole batch comes at one time
     active_at: float = 0.0
     empty_windows: float = 0.0  # spent of the allowance that `tally` gives each feed
     examples: int = 0  # unparsed lines sent to the dead letters
+    # Of a profiled JVM: samples that wait to be put in order, and the latest records' digests.
+    reports: list[Report] = []
+    reports_since: float = 0.0
+    seen: dict[int, None] = {}
 
     @property
     def holding(self) -> bool:
         files = self.files.values()
-        return any(file.order.waiting or (file.track and file.track.holding) for file in files)
+        return bool(self.reports) or any(
+            file.order.waiting or (file.track and file.track.holding) for file in files
+        )
 
     @property
     def waiting_bytes(self) -> int:

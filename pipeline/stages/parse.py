@@ -14,6 +14,7 @@ from pipeline.runs.reading import Reading
 from pipeline.runs.run import Run
 from pipeline.stages.contract import Counts, Input, Moment, Output, Place, dead_letter, pack
 from pipeline.stages.feed import Feed
+from pipeline.stages.profiled import ProfiledVisit
 from pipeline.stages.route import Chunk
 from pipeline.stages.shard import Shard
 from pipeline.stages.stored import unversioned
@@ -63,7 +64,7 @@ class Parse:
             feed.empty_windows, feed.place = max(feed.empty_windows - refund, 0), chunks[0].place
             with self._visit(name, feed, moment, chunks) as visit:
                 for chunk in chunks:
-                    visit.offer(chunk.origin, chunk.lines)
+                    visit.offer(chunk)
                 visit.advance()
         if len(self.shard.entries) > MAX_FEEDS:
             self._make_room(moment)
@@ -125,9 +126,11 @@ class Parse:
     @contextmanager
     def _visit(
         self, name: str, feed: Feed, moment: Moment, chunks: Sequence[Chunk] = ()
-    ) -> Iterator[Visit]:
+    ) -> Iterator[Visit | ProfiledVisit]:
         """A bug costs one feed its chunks and its state, where a crash would recur for ever."""
-        visit = Visit(feed, moment, self._room_bytes(), self._counts)
+        visit = (ProfiledVisit if feed.profiled else Visit)(
+            feed, moment, self._room_bytes(), self._counts
+        )
         try:
             yield visit
             for reading in visit.readings:
@@ -149,6 +152,12 @@ class Parse:
             seen.event.label(feed.names)
             self._output.records.append(seen.event)
             self._tally.add(feed, seen, moment.now)
+        for measure in reading.measures:
+            self._tally.add_measure(feed, measure, moment.now)
+        for record in (*(measure.sample for measure in reading.measures), *reading.stacks):
+            record.label(feed.names)
+            self._output.records.append(record)
+            self._counts["samples", ""] += 1
         for run in reading.changed_runs.values():
             if run.events or feed.history.get(run.id):  # else it was only a known run's late header
                 self._changed_runs[run.id] = feed.names, run
@@ -178,4 +187,6 @@ class Parse:
 
 def _new_feed(chunk: Chunk, moment: Moment) -> Feed:
     origin = chunk.origin
-    return Feed(origin.names, History(f"{origin.feed} {moment.now}"), chunk.place)
+    return Feed(
+        origin.names, History(f"{origin.feed} {moment.now}"), chunk.place, bool(chunk.reports)
+    )

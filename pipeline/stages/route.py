@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from pipeline.shippers.envelope import Opened, Opener
-from pipeline.shippers.line import Line, Origin, UnreadableError
+from pipeline.shippers.line import Line, Origin, Report, UnreadableError
 from pipeline.stages.contract import Counts, Input, Moment, Output, Place, dead_letter, pack
 
 CHUNK_CHARS = 64 * 1024
@@ -16,11 +16,12 @@ log = logging.getLogger(__name__)
 
 
 class Chunk(Struct, array_like=True):
-    """Lines of one file, in the order that they came."""
+    """Lines of one file, or records of one profiled JVM, in the order that they came."""
 
     origin: Origin
     place: Place  # of the first line
     lines: list[Line]
+    reports: list[Report] = []
 
 
 class Route:
@@ -41,8 +42,12 @@ class Route:
                 if chunk is None or chars > CHUNK_CHARS or chunk.origin != origin:
                     chunk, chars = Chunk(origin, Place.of(record), []), 0
                     self._chunks.append(chunk)
-                chunk.lines.append(line)
-                filling[origin.feed] = chunk, chars + len(line.text) + LINE_OVERHEAD_CHARS
+                if isinstance(line, Line):
+                    chunk.lines.append(line)
+                    filling[origin.feed] = chunk, chars + len(line.text) + LINE_OVERHEAD_CHARS
+                else:
+                    chunk.reports.append(line)
+                    filling[origin.feed] = chunk, chars + line.size_bytes
         self._counts["input_records", ""] += len(batch)
 
     def tick(self, moment: Moment) -> None:

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
-from pipeline.records.names import SCOPE_NAMES, Names
-from pipeline.runs.reading import Observation
+from pipeline.records.names import SCOPE_NAMES, Names, Source
+from pipeline.runs.reading import Measure, Observation
 from pipeline.runs.run import Run, plausible
 from pipeline.stages.deltas import Delta, LiveDelta, WindowDelta
 from pipeline.stages.feed import Feed
 from pipeline.stats.load import Sight
 from pipeline.stats.recent import HORIZON_SECONDS, SLICE_SECONDS, Recent
-from pipeline.stats.totals import Totals, heap_after
+from pipeline.stats.totals import LEVELS, Totals, heap_after
 from pipeline.stats.windows import Row, spread, window_of
 
 # One line can span a day of windows. Past this many at a stretch, a feed's silences count in the
@@ -25,17 +25,19 @@ LEAST_PATIENCE_SECONDS = 900
 MOST_PATIENCE_SECONDS = 7200
 LEAST_CREDIT_SECONDS = 5
 
+Who = tuple[Names, Source]
+
 
 class Tally:
     def __init__(self, width: int) -> None:
         self._width = width
-        self._windows: dict[tuple[Names, int], Totals] = defaultdict(Totals)
-        self._live: dict[Names, tuple[Recent, Totals]] = defaultdict(lambda: (Recent(), Totals()))
+        self._windows: dict[tuple[Who, int], Totals] = defaultdict(Totals)
+        self._live: dict[Who, tuple[Recent, Totals]] = defaultdict(lambda: (Recent(), Totals()))
 
     def add(self, feed: Feed, seen: Observation, now: float) -> None:
         origin = seen.origin or 0.0
         end = plausible(origin + (seen.position or 0.0))
-        totals = self._windows[feed.names, window_of(end, self._width)]
+        totals = self._windows[(feed.names, "log"), window_of(end, self._width)]
         totals.watch(seen.sight)
         totals.count(seen.event)
         feed.empty_windows = max(feed.empty_windows - EMPTY_WINDOWS_PER_EVENT, 0)
@@ -50,6 +52,30 @@ class Tally:
         if end >= now - HORIZON_SECONDS and not seen.backfill:
             self._add_live(feed.names, seen, end)
 
+    def add_measure(self, feed: Feed, measure: Measure, now: float) -> None:
+        levels, sums, load = measure.totals()
+        if levels == sums == Totals():
+            return
+        who, end = (feed.names, measure.run.source), plausible(measure.end or now)
+        grown_until = plausible(measure.origin + measure.growth.end) if measure.growth else end
+        self._windows[who, window_of(end, self._width)].merge(levels)
+        self._windows[who, window_of(grown_until, self._width)].merge(sums)
+        feed.empty_windows = max(feed.empty_windows - EMPTY_WINDOWS_PER_EVENT, 0)
+        if observed := load.observed_seconds:
+            for window, seconds in self._spread(feed, grown_until, observed, who[1]):
+                window.load.merge(load.part(seconds / observed))
+        if end < now - HORIZON_SECONDS or measure.backfill:
+            return
+        recent, totals = self._live[who]
+        totals.merge(sums)
+        latest = {name: level for name in LEVELS if (level := getattr(levels, name)) is not None}
+        recent.merge(Recent(last_event=end, levels=latest, pools=levels.pool_used_max_bytes or {}))
+        if observed:
+            for start, seconds in spread(
+                grown_until, min(observed, HORIZON_SECONDS), SLICE_SECONDS
+            ):
+                recent.slice(start).merge(load.part(seconds / observed))
+
     def credit_quiet(self, feed: Feed, now: float) -> bool:
         """Count a live JVM that is merely quiet as observed until now. True if that changed it."""
         live = (run for run in feed.history.runs if run.live_origin is not None)
@@ -60,43 +86,45 @@ class Tally:
         patience = min(max(2 * run.longest_silence, LEAST_PATIENCE_SECONDS), MOST_PATIENCE_SECONDS)
         if position - run.last > patience or position - run.credited < LEAST_CREDIT_SECONDS:
             return False
-        self._credit(self._live[feed.names][0], run, run.sight(), position)
+        self._credit(self._live[feed.names, "log"][0], run, run.sight(), position)
         return True
 
     def drain(self) -> Iterator[Delta]:
         windows: dict[tuple[Row, int], Totals] = defaultdict(Totals)
-        for (names, start), totals in self._windows.items():
-            own, *wider = _rows(names)
+        for (who, start), totals in self._windows.items():
+            own, *wider = _rows(*who)
             yield WindowDelta(own, start, self._width, totals)
             for row in wider:
                 windows[row, start].merge(totals)
         yield from (WindowDelta(row, start, self._width, t) for (row, start), t in windows.items())
         live: dict[Row, LiveDelta] = {}
-        for names, (recent, totals) in self._live.items():
-            own, *wider = _rows(names)
+        for who, (recent, totals) in self._live.items():
+            own, *wider = _rows(*who)
             yield LiveDelta(own, recent, totals)
             for row in wider:
                 delta = live.get(row) or live.setdefault(row, LiveDelta(row, Recent(), Totals()))
-                delta.recent.merge(recent)
+                delta.recent.merge(Recent(recent.slices, recent.last_event))
                 if row.scope == "app_role":  # the one wider scope that has counters
                     delta.totals.merge(totals)
         yield from live.values()
         self._windows.clear()
         self._live.clear()
 
-    def _spread(self, feed: Feed, end: float, seconds: float) -> Iterator[tuple[Totals, float]]:
+    def _spread(
+        self, feed: Feed, end: float, seconds: float, source: Source = "log"
+    ) -> Iterator[tuple[Totals, float]]:
         width = self._width
         needed = seconds // width
         if (needed and feed.empty_windows + needed > EMPTY_WINDOWS) or seconds > end:
-            yield self._windows[feed.names, window_of(end, width)], seconds
+            yield self._windows[(feed.names, source), window_of(end, width)], seconds
             return
         feed.empty_windows += needed
         for start, part in spread(end, seconds, width):
-            yield self._windows[feed.names, start], part
+            yield self._windows[(feed.names, source), start], part
 
     def _add_live(self, names: Names, seen: Observation, end: float) -> None:
         event, run = seen.event, seen.run
-        recent, totals = self._live[names]
+        recent, totals = self._live[names, "log"]
         totals.watch(seen.sight)
         totals.count(event)
         recent.last_event = max(recent.last_event or 0.0, end)
@@ -130,5 +158,5 @@ def _lost_seconds(seen: Observation) -> float:
 
 
 @lru_cache(50_000)
-def _rows(names: Names) -> list[Row]:
-    return [Row(scope, "log", names.within(scope)) for scope in SCOPE_NAMES]
+def _rows(names: Names, source: Source) -> list[Row]:
+    return [Row(scope, source, names.within(scope)) for scope in SCOPE_NAMES]

@@ -13,6 +13,7 @@ from pipeline.shippers.line import Line, Origin
 from pipeline.shippers.ordering import unbroken
 from pipeline.stages.contract import Counts, Moment
 from pipeline.stages.feed import NO_OFFSETS, Feed, File
+from pipeline.stages.route import Chunk
 
 GAP_SECONDS = 10  # a line that came early waits this long for those before it
 SIBLING_SECONDS = 1  # a file with no header waits for older ones that a backlog may bring,
@@ -35,8 +36,8 @@ class Visit:
     counts: Counts
     readings: list[Reading] = field(default_factory=list)
 
-    def offer(self, origin: Origin, lines: list[Line]) -> None:
-        feed = self.feed
+    def offer(self, chunk: Chunk) -> None:
+        feed, origin, lines = self.feed, chunk.origin, chunk.lines
         feed.names, feed.active_at = origin.names, self.moment.now
         feed.history.set_cpus(origin.cpus)
         if unordered := [line for line in lines if line.offset < 0]:

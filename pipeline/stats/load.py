@@ -1,8 +1,10 @@
 """The share of CPU that is lost to GC. Sums are divided last, so percentages are never averaged."""
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from pipeline.records.event import Event
+from pipeline.records.names import Source
 
 
 class Sight(Struct, frozen=True, array_like=True):
@@ -43,10 +45,18 @@ class Load(Struct, array_like=True, gc=False):
         self.conc_lost_seconds += other.conc_lost_seconds
         self.conc_had_seconds += other.conc_had_seconds
 
-    def percentages(self) -> dict[str, float | None]:
+    def part(self, share: float) -> "Load":
+        return Load(*(share * seconds for seconds in astuple(self)))
+
+    def percentages(self, source: Source = "log") -> dict[str, float | None]:
         seq = _percent(self.seq_lost_seconds, self.seq_had_seconds)
         conc = _percent(self.conc_lost_seconds, self.conc_had_seconds)
         total = None if seq is None or conc is None else round(seq + conc, 9)
+        if source != "log" and seq is not None:
+            # Most collectors count no concurrent time, so the counters' total is a lower bound.
+            total = round(
+                100 * (self.seq_lost_seconds + self.conc_lost_seconds) / self.seq_had_seconds, 9
+            )
         return {"gc_seq_load": seq, "gc_conc_load": conc, "gc_tot_load": total}
 
 

@@ -14,6 +14,8 @@ class Recent(Struct, array_like=True):
     last_event: float | None = None
     heap_after_bytes: int | None = None
     heap_capacity_bytes: int | None = None
+    levels: dict[str, float] = {}  # the latest of a sampled JVM, by the name of their peak
+    pools: dict[str, int] = {}
 
     def slice(self, start: int) -> Load:
         if (load := self.slices.get(start)) is None:
@@ -25,6 +27,7 @@ class Recent(Struct, array_like=True):
             self.slice(start).merge(load)
         if newer.last_event is not None:
             self.last_event = max(self.last_event or 0.0, newer.last_event)
+        self.levels, self.pools = self.levels | newer.levels, newer.pools or self.pools
         if newer.heap_after_bytes is not None:
             self.heap_after_bytes = newer.heap_after_bytes
             self.heap_capacity_bytes = newer.heap_capacity_bytes

@@ -5,10 +5,12 @@ from typing import Any
 from msgspec import Struct, field
 
 from pipeline.records.event import Event
+from pipeline.records.names import Source
 from pipeline.stats.load import Load, Sight
 from pipeline.stats.sketch import Buckets, bucket_of, quantiles
 
 PERCENTILES = {"p50": 500, "p90": 900, "p99": 990, "p999": 999}
+MAX_POOLS = 32
 LARGEST_LONG = 2**63 - 1
 
 _SUMS = (
@@ -22,8 +24,25 @@ _SUMS = (
     "safepoint_total_seconds",
     "stall_count",
     "stall_seconds",
+    "process_cpu_seconds",
+    "io_read_bytes",
+    "io_written_bytes",
 )
-_EXTREMES = (("pause_min_seconds", min), ("pause_max_seconds", max), ("heap_after_max_bytes", max))
+LEVELS = (
+    "heap_used_max_bytes",
+    "heap_committed_max_bytes",
+    "heap_limit_bytes",
+    "heap_used_max_percent",
+    "non_heap_used_max_bytes",
+    "rss_max_bytes",
+    "threads_max",
+)
+_EXTREMES = (
+    ("pause_min_seconds", min),
+    ("pause_max_seconds", max),
+    ("heap_after_max_bytes", max),
+    *((name, max) for name in LEVELS),
+)
 FIGURES = _SUMS + tuple(name for name, _ in _EXTREMES)
 
 
@@ -44,6 +63,18 @@ class Totals(Struct, array_like=True):
     safepoint_total_seconds: float | None = None
     stall_count: int | None = None
     stall_seconds: float | None = None
+    # From samples
+    process_cpu_seconds: float | None = None
+    io_read_bytes: float | None = None
+    io_written_bytes: float | None = None
+    heap_used_max_bytes: int | None = None
+    heap_committed_max_bytes: int | None = None
+    heap_limit_bytes: int | None = None
+    heap_used_max_percent: float | None = None
+    non_heap_used_max_bytes: int | None = None
+    rss_max_bytes: int | None = None
+    threads_max: int | None = None
+    pool_used_max_bytes: dict[str, int] | None = None
 
     def watch(self, sight: Sight) -> None:
         """Turn unknown into 0 for whatever a log with this sight would have shown."""
@@ -98,14 +129,19 @@ class Totals(Struct, array_like=True):
             if (theirs := getattr(other, name)) is not None:
                 ours = getattr(self, name)
                 setattr(self, name, theirs if ours is None else pick(ours, theirs))
+        for name, size in (other.pool_used_max_bytes or {}).items():
+            pools = self.pool_used_max_bytes = self.pool_used_max_bytes or {}
+            if name in pools or len(pools) < MAX_POOLS:
+                pools[name] = max(pools.get(name, 0), size)
 
-    def statistics(self) -> dict[str, Any]:
+    def statistics(self, source: Source = "log") -> dict[str, Any]:
         """The figures of a window, and of `analyze --json`."""
         return {
             "observed_seconds": round(self.load.observed_seconds, 9) or None,
             **{name: _published(name, getattr(self, name)) for name in FIGURES},
             **self._percentiles(),
-            **self.load.percentages(),
+            "pool_used_max_bytes": self.pool_used_max_bytes and dict(self.pool_used_max_bytes),
+            **self.load.percentages(source),
         }
 
     def _percentiles(self) -> dict[str, float | None]:
@@ -129,4 +165,8 @@ def heap_after(event: Event) -> int | None:
 def _published(name: str, value: float | None) -> float | None:
     if value is None:
         return None
-    return round(float(value), 9) if name.endswith("_seconds") else min(int(value), LARGEST_LONG)
+    return (
+        round(float(value), 9)
+        if name.endswith(("_seconds", "_percent"))
+        else min(int(value), LARGEST_LONG)
+    )

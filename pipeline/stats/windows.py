@@ -44,7 +44,7 @@ def window_record(row: Row, start: int, width: int, part: int, totals: Totals) -
         start=datetime.fromtimestamp(start, UTC),
         end=datetime.fromtimestamp(start + width, UTC),
         part=part,
-        **_figures(totals),
+        **_figures(totals, row.source),
     )
     window.label(row.names)
     return window
@@ -58,13 +58,13 @@ def merge_windows(windows: Iterable[Window]) -> Window:
     totals = Totals()
     for record in records:
         totals.merge(_totals(record))
-    return replace(first, end=max(w.end for w in records), **_figures(totals))
+    return replace(first, end=max(w.end for w in records), **_figures(totals, first.source))
 
 
-def _figures(totals: Totals) -> dict[str, Any]:
+def _figures(totals: Totals, source: Source) -> dict[str, Any]:
     buckets = sorted(totals.sketch)
     return {
-        **totals.statistics(),
+        **totals.statistics(source),
         "load_sums": LoadSums(*astuple(totals.load)[1:]),
         "sketch": Sketch(GAMMA, buckets, [totals.sketch[bucket] for bucket in buckets]),
     }
@@ -74,5 +74,6 @@ def _totals(window: Window) -> Totals:
     return Totals(
         Load(window.observed_seconds or 0.0, *astuple(window.load_sums)),
         dict(zip(window.sketch.buckets, window.sketch.counts, strict=True)),
+        pool_used_max_bytes=window.pool_used_max_bytes,
         **{name: getattr(window, name) for name in FIGURES},
     )

@@ -5,7 +5,7 @@ say where they begin, read committed data only, and ask an `Owner` before it rea
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -107,6 +107,8 @@ async def _count_lost(consumer: AIOKafkaConsumer, tp: TP, batch: Batch) -> None:
 class Consumer(driver.Consumer):
     app: "App"
     _thread: Thread
+    wanted: Set[str] = frozenset()
+    subscribed: Set[str] = frozenset()
 
     def seeks(self, tp: TP) -> int:
         return self._thread.seeks[tp]
@@ -155,6 +157,12 @@ class Consumer(driver.Consumer):
         self.app.assigned = True
         await super().on_partitions_assigned(assigned, generation_id)
 
+    async def subscribe(self, topics: Iterable[str]) -> None:
+        """To ask for a topic that is missing could create it, with the broker's defaults."""
+        self.wanted = set(topics)
+        self.subscribed = self.wanted - self.app.absent_topics
+        await super().subscribe(self.subscribed)
+
     async def verify_all_partitions_active(self) -> None:
         """Faust's check looks for its own commits, and would report their lack for ever."""
 
@@ -166,6 +174,7 @@ class Transport(driver.Transport):
 class App(faust.App):
     owner: Owner
     assigned = False
+    absent_topics: Set[str] = frozenset()
     changelog_ends: dict[TP, int] | None = None  # once their last owners are fenced
 
     class BootStrategy(faust.App.BootStrategy):
@@ -191,6 +200,12 @@ class App(faust.App):
         thread = self.consumer._thread
         if thread._consumer is not None:
             await thread.call_thread(thread._consumer._coordinator.close)
+
+    async def follow_topics(self, absent: Set[str]) -> None:
+        """Join the group anew when one of the topics that agents read has come or gone."""
+        self.absent_topics, consumer = absent, self.consumer
+        if consumer.wanted - absent != consumer.subscribed and not self.rebalancing:
+            await consumer.subscribe(consumer.wanted)
 
     def forget_recovery(self) -> None:
         """Have the next recovery read every changelog from its start."""

@@ -39,8 +39,10 @@ class Ownership:
         self.ready = False
         self.sinks = SinkWriter(settings)
         self._app, self._settings, self._timer, self._on_change = app, settings, timer, on_change
-        self._steps = {step.input: step for step in steps}
-        self._input_of = {step.table.name: step.input for step in steps if step.table is not None}
+        self._steps = {topic: step for step in steps for topic in step.inputs}
+        self._input_of = {
+            step.table.name: step.inputs[0] for step in steps if step.table is not None
+        }
         self._tables = {step.table.name: step.table for step in steps if step.table is not None}
         self._group = group_client(settings)
         self._fencing: dict[TP, asyncio.Future[tuple[Transactions, int]]] = {}

@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 
 class Pace:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._topics = settings, Topics(settings)
-        self.watermarks = Watermarks(self._topics.inputs)
+        self._settings = settings
+        self.watermarks = Watermarks(Topics(settings).inputs)
         self.sampled_at = 0.0
         self._steady_since: float | None = None
 
@@ -34,7 +34,7 @@ class Pace:
 
     def moment(self, not_before: float) -> Moment:
         now = time.time()
-        if not self._within(self._topics.chunks, TIMERS_LAG_SECONDS):
+        if not self._within("parse", TIMERS_LAG_SECONDS):
             self._steady_since = None
             return Moment(now)
         self._steady_since = self._steady_since or now
@@ -42,10 +42,15 @@ class Pace:
 
     @property
     def gauges_are_current(self) -> bool:
-        return self._within(self._topics.deltas, GAUGES_LAG_SECONDS)
+        return self._within("roll_up", GAUGES_LAG_SECONDS)
 
-    def _within(self, topic: str, seconds: float) -> bool:
-        return time.time() - self.watermarks.through.get(topic, 0.0) <= seconds
+    @property
+    def topics(self) -> set[str]:
+        """The stages' input topics that exist."""
+        return {topic for topic, _ in self.watermarks.ends}
+
+    def _within(self, stage: str, seconds: float) -> bool:
+        return time.time() - self.watermarks.through.get(stage, 0.0) <= seconds
 
     def _sample(self) -> None:
         sampler, answered = Sampler(self._settings), False

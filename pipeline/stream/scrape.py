@@ -44,7 +44,7 @@ class Scrape(Collector):
         lags = [max(watermarks.ends.get(task.tp, 0) - task.position, 0) for task in tasks]
         return StageHealth(
             lag_records=sum(lags) if watermarks.ends and self.ownership.ready else None,
-            caught_up_timestamp_seconds=watermarks.through.get(step.input),
+            caught_up_timestamp_seconds=watermarks.through.get(step.name),
             partitions=len(tasks),
             table_entries=sum(len(task.stage.shard.entries) for task in tasks if task.stage.shard),
         )

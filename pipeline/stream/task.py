@@ -28,7 +28,7 @@ class Step:
     """A stage, and its place in the pipeline."""
 
     name: str
-    input: str
+    inputs: tuple[str, ...]  # only one if it has a table
     make: Callable[[Mapping[bytes, bytes]], Stage]  # from a partition's stored entries
     onward: str | None = None
     table: ShardTable | None = None

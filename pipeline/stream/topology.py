@@ -1,6 +1,6 @@
 """The Faust app: three agents, and the tables of the two that keep state."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 import faust
 import mode
@@ -30,7 +30,7 @@ def create_app(settings: Settings) -> App:
         broker_heartbeat_interval=1,
         broker_max_poll_records=5000,
         consumer_max_fetch_size=1024 * 1024,
-        consumer_metadata_max_age_ms=30_000,
+        consumer_metadata_max_age_ms=10_000,
         stream_buffer_maxsize=4,
         stream_recovery_delay=0,
         # Faust would create them with one replica, and check nothing.
@@ -56,21 +56,23 @@ def create_steps(
     for table in (feeds, windows):
         app.tables.add(table)
 
+    def route(_: Mapping[bytes, bytes]) -> Route:
+        return Route(opener, partitions, counts)
+
+    def parse(stored: Mapping[bytes, bytes]) -> Parse:
+        return Parse(stored, partitions, settings.window_seconds, counts)
+
+    def roll_up(stored: Mapping[bytes, bytes]) -> RollUp:
+        return RollUp(stored, counts)
+
+    inputs = topics.inputs
     return [
-        Step(
-            "route", topics.logs, lambda _: Route(opener, partitions, counts), onward=topics.chunks
-        ),
-        Step(
-            "parse",
-            topics.chunks,
-            lambda stored: Parse(stored, partitions, settings.window_seconds, counts),
-            onward=topics.deltas,
-            table=feeds,
-        ),
-        Step("roll_up", topics.deltas, lambda stored: RollUp(stored, counts), table=windows),
+        Step("route", inputs["route"], route, onward=topics.chunks),
+        Step("parse", inputs["parse"], parse, onward=topics.deltas, table=feeds),
+        Step("roll_up", inputs["roll_up"], roll_up, table=windows),
     ]
 
 
 def add_agent(app: App, step: Step, consume: Callable[[faust.StreamT], Awaitable[None]]) -> None:
     # With acks=False Faust commits nothing. Offsets go into the checkpoints.
-    app.agent(app.topic(step.input, acks=False, schema=Batches()), name=step.name)(consume)
+    app.agent(app.topic(*step.inputs, acks=False, schema=Batches()), name=step.name)(consume)

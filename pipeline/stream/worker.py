@@ -20,7 +20,7 @@ from prometheus_client import (
 
 from pipeline.kafka.clients import UnreachableError
 from pipeline.kafka.refusals import explained
-from pipeline.kafka.topics import ensure_topics
+from pipeline.kafka.topics import Topics, ensure_topics
 from pipeline.settings import Settings
 from pipeline.sinks.catalogue import CHECKPOINT_BUCKETS, CHECKPOINT_TIME
 from pipeline.stages.contract import Counts
@@ -112,6 +112,10 @@ class Worker:
         await self._wait_for_kafka()
         self._pace.start()
         self._watch_recovery()
+        while not self._pace.sampled_at:  # so as to know which of the profiler's topics exist
+            await asyncio.sleep(0.05)
+        profiler = set(Topics(self._settings).profiler)
+        self._app.absent_topics = profiler - self._pace.topics
         self._app.finalize()
         starting = asyncio.ensure_future(self._app.start())
         while not self._stopping.is_set():
@@ -119,6 +123,7 @@ class Worker:
             if failure := self._app.failure or (starting.done() and starting.exception()):
                 exit_now("Faust failed", explained(failure))
             self._tick()
+            await self._app.follow_topics(absent=profiler - self._pace.topics)
             await asyncio.sleep(CHECKPOINT_SECONDS)
 
     async def _wait_for_kafka(self) -> None:

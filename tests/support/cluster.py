@@ -74,6 +74,7 @@ class Cluster:
             "partitions": 2,
             "session_timeout": 6,
         } | settings
+        self.options.setdefault("profiler_prefix", f"{self.options['namespace']}_")
         self.settings = Settings(**self.options)
         self.topics = Topics(self.settings)
 

@@ -1,0 +1,1 @@
+"""The records of Uber's jvm-profiler."""

@@ -1,0 +1,45 @@
+"""What a log could not tell, and the flag that would help."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pipeline.reports.text import duration
+from pipeline.runs.run import Run
+from pipeline.stats.recent import LEAST_OBSERVED_SECONDS
+
+
+def notes(run: Run, figures: dict[str, Any]) -> Iterator[str]:
+    yield from _on_time(run, figures)
+    if run.source == "log":
+        yield from _on_sight(run)
+    elif figures["gc_tot_load"] is not None and figures["gc_conc_load"] is None:
+        yield "This collector's counters leave out concurrent work, so the load is a lower bound."
+    if figures["gc_conc_load"] and run.record().cpus_source == "assumed":
+        yield "Concurrent load depends on the number of CPUs, which the log lacks. Give --cpus."
+
+
+def _on_time(run: Run, figures: dict[str, Any]) -> Iterator[str]:
+    observed = figures["observed_seconds"]
+    if run.source == "jstat" and not run.by_uptime:
+        yield "These rows have no clock, so no load or rates. Run jstat with -t."
+    elif run.source == "log" and run.first is None and figures["pause_count"] == 0:
+        yield "No collection yet."
+    elif run.source == "log" and run.by_uptime is None and figures["pause_count"]:
+        yield (
+            "The log has no clock, so no load or rates. Add the decorators time,uptime to -Xlog "
+            "(JDK 8: -XX:+PrintGCDateStamps)."
+        )
+    elif observed and observed < LEAST_OBSERVED_SECONDS:
+        yield f"The load rests on only {duration(observed)}."
+    if run.setup.dates_lack_zone:
+        yield "The log's dates have no zone, and are taken as UTC."
+
+
+def _on_sight(run: Run) -> Iterator[str]:
+    setup = run.setup
+    if setup.hides_pauses and (setup.collector or "").startswith("J9"):
+        yield "This collector does not log its pauses one by one."
+    elif setup.hides_pauses:
+        yield "The log leaves out the pauses. Use -Xlog:gc* (JDK 8: -XX:+PrintGCDetails)."
+    elif setup.hides_concurrent_time:
+        yield "The log leaves out concurrent phases, and so their load. Add -XX:+PrintGCDetails."

@@ -1,0 +1,101 @@
+"""Gives a sample its run and its rates, and says what it adds to the statistics."""
+
+from pipeline.gclog.items import Setup
+from pipeline.profiler.secrets import jvm_flags
+from pipeline.records.sample import Sample
+from pipeline.runs.history import History
+from pipeline.runs.meter import Meter, counters_of, rates_of
+from pipeline.runs.reading import Arrival, Measure, Reading
+from pipeline.runs.run import Run, as_date
+from pipeline.runs.stamp import DAY_SECONDS
+
+MAX_FLAGS = 200
+_COLLECTORS = {
+    "Copy": "Serial",
+    "ParNew": "CMS",
+    "PS": "Parallel",
+    "G1": "G1",
+    "ZGC": "ZGC",
+    "Shenandoah": "Shenandoah",
+}
+
+
+def in_turn(sample: Sample) -> tuple[bool, float]:
+    """By time, but the process's own description first: use is held against its -Xmx."""
+    return sample.process is None, sample.time.timestamp() if sample.time else 0.0
+
+
+def take_profiled(sample: Sample, run: Run, reading: Reading, arrival: Arrival | None) -> None:
+    if _learn(sample, run) or not run.events:
+        reading.changed_runs[run.id] = run
+    time = sample.time.timestamp() if sample.time else 0.0
+    ahead = time - arrival.now if arrival and arrival.is_future(time) else 0.0
+    reading.wild_stamps += bool(ahead)
+    # A stamp that is days ahead would hide every true one after it.
+    measure = _measure(sample, run, time if ahead < DAY_SECONDS else None)
+    measure.end, measure.origin = time - ahead, -ahead
+    reading.measures.append(measure)
+
+
+def take_jstat(sample: Sample, run: Run | None, history: History, reading: Reading) -> Run:
+    """Rows come in order, so a counter or an uptime that falls shows another JVM."""
+    position = sample.uptime_seconds or 0.0
+    meter = run.meters.get(sample.kind) if run else None
+    if (
+        run is None
+        or run.source != "jstat"
+        or (meter and meter.runs_back(position, counters_of(sample)))
+    ):
+        run = history.begin()
+        run.source, run.by_uptime = "jstat", True if sample.uptime_seconds is not None else None
+        reading.changed_runs[run.id] = run
+    if _learn(sample, run):
+        reading.changed_runs[run.id] = run
+    measure = _measure(sample, run, position)
+    if sample.uptime_seconds is None and measure.growth:
+        measure.growth = measure.growth._replace(seconds=0.0)
+    reading.measures.append(measure)
+    return run
+
+
+def date_jstat(reading: Reading, arrival: Arrival) -> None:
+    """jstat has no dates. As with a log, the newest row has waited least and places the others."""
+    catching_up = set()
+    for measure in reversed(reading.measures):
+        run, position = measure.run, measure.sample.uptime_seconds or 0.0
+        guess = arrival.read_at - position
+        if run.by_uptime:
+            if run.guess_origin(guess):
+                catching_up.add(run.id)
+            guess, measure.backfill = run.guessed_origin or guess, run.id in catching_up
+        measure.origin, measure.end = guess, guess + position
+        measure.sample.time, measure.sample.time_estimated = as_date(measure.end), True
+
+
+def _measure(sample: Sample, run: Run, position: float | None) -> Measure:
+    run.events += 1
+    sample.run, added = run.id, None
+    if position is not None and (counters := counters_of(sample)):
+        since, added = run.meters.setdefault(sample.kind, Meter()).add(position, counters)
+        sample.rates = rates_of(since) if since and since.seconds else None
+    return Measure(sample, run, added)
+
+
+def _learn(sample: Sample, run: Run) -> bool:
+    before, process = run.setup, sample.process
+    names = (_COLLECTORS.get(collector.name.split(" ")[0]) for collector in sample.collectors)
+    flags = process and jvm_flags(f"{process.command_line or ''} {process.jvm_arguments or ''}")
+    run.learn(
+        Setup(
+            collector=next(filter(None, names), None),
+            flags=tuple(dict.fromkeys((*(before.flags or ()), *flags)))[:MAX_FLAGS]
+            if flags
+            else None,
+            # The heap's own maximum leaves out a survivor space, and moves as that does.
+            heap_max_bytes=(process and process.xmx_bytes)
+            or before.heap_max_bytes
+            or sample.heap_max_bytes,
+            cpus=len(sample.host_cpus) - 1 if len(sample.host_cpus) > 1 else None,
+        )
+    )
+    return run.setup != before

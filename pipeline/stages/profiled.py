@@ -1,0 +1,78 @@
+"""Moves on the feed of a profiled JVM, whose records come unkeyed and so in any order."""
+
+from dataclasses import dataclass, field
+
+from pipeline.records.names import UNKNOWN
+from pipeline.runs.reading import Arrival, Reading
+from pipeline.runs.run import Run
+from pipeline.runs.sampling import in_turn, take_profiled
+from pipeline.stages.contract import Counts, Moment
+from pipeline.stages.feed import Feed
+from pipeline.stages.route import Chunk
+
+REMEMBERED_RECORDS = 4000
+QUIET_SECONDS = 1  # samples wait for earlier ones until their JVM has been quiet for this long,
+LONGEST_WAIT_SECONDS = 4  # but no longer than this
+
+
+@dataclass
+class ProfiledVisit:
+    feed: Feed
+    moment: Moment
+    room_bytes: int
+    counts: Counts
+    readings: list[Reading] = field(default_factory=list)
+
+    def offer(self, chunk: Chunk) -> None:
+        feed, origin, reading = self.feed, chunk.origin, Reading()
+        self.readings.append(reading)
+        feed.active_at, feed.turn = self.moment.now, feed.turn + 1
+        if origin.names.app != UNKNOWN or feed.names.app == UNKNOWN:  # Spark tells its id late
+            if origin.names != feed.names:
+                reading.changed_runs = {run.id: run for run in feed.history.runs}
+            feed.names = origin.names
+        feed.history.set_cpus(origin.cpus)
+        for report in chunk.reports:
+            if report.digest in feed.seen:
+                self.counts["repeated_lines", ""] += 1
+                continue
+            feed.seen[report.digest] = None
+            if len(feed.seen) > REMEMBERED_RECORDS:
+                del feed.seen[next(iter(feed.seen))]
+            if report.stack:
+                reading.stacks.append(report.stack)
+            else:
+                feed.reports_since = feed.reports_since if feed.reports else self.moment.now
+                feed.reports.append(report)
+
+    def advance(self) -> None:
+        feed, age = self.feed, self.moment.age
+        due = (
+            age(feed.active_at) >= QUIET_SECONDS or age(feed.reports_since) >= LONGEST_WAIT_SECONDS
+        )
+        self._release(keep_bytes=0 if due else self.room_bytes)
+
+    def close(self) -> None:
+        self._release(keep_bytes=0)
+
+    def _release(self, keep_bytes: int) -> None:
+        reports, arrival = self.feed.reports, Arrival(self.moment.now, self.moment.now)
+        excess = sum(report.size_bytes for report in reports) - keep_bytes
+        if excess <= 0:
+            return
+        self.readings.append(reading := Reading())
+        reports.sort(
+            key=lambda report: in_turn(report.sample) if report.sample else (True, 0.0),
+            reverse=True,
+        )
+        while excess > 0:
+            report = reports.pop()
+            excess -= report.size_bytes
+            if (sample := report.sample) and sample.run:
+                take_profiled(sample, self._run(sample.run), reading, arrival)
+
+    def _run(self, run_id: str) -> Run:
+        history = self.feed.history
+        if not history.runs:
+            history.runs.append(Run(run_id, history.operator_cpus, source="profiler"))
+        return history.runs[0]
