@@ -1,9 +1,17 @@
 """Options that several commands share."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+
+def _a_number(value: float | None) -> float | None:
+    if value is not None and math.isnan(value):
+        raise typer.BadParameter("nan is not a number.")
+    return value
+
 
 Brokers = Annotated[
     str | None,
@@ -31,6 +39,7 @@ Cpus = Annotated[
     typer.Option(
         min=0.001,
         max=100_000,
+        callback=_a_number,
         envvar="GCSTREAM_CPUS",
         help="CPUs that the JVM has, where its log does not say or is wrong.",
     ),

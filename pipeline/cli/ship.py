@@ -22,7 +22,8 @@ def ship(
         typer.Option(
             "--follow",
             "-f",
-            help="Keep sending new lines, across rotations and restarts, until Ctrl-C. "
+            help="Keep sending new lines, across rotations and JVM restarts, until Ctrl-C. "
+            "Name the rotated files too, as gc.log*, to catch up on them. "
             "A file need not exist yet.",
         ),
     ] = False,

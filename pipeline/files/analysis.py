@@ -1,6 +1,6 @@
 """The statistics of logs on disk, run by run."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, get_args
@@ -14,6 +14,8 @@ from pipeline.records.names import Names, Source
 from pipeline.runs.reading import Measure, Observation
 from pipeline.runs.run import Run
 from pipeline.stats.totals import Totals
+
+LISTED_RUNS = 1000
 
 
 @dataclass
@@ -82,25 +84,28 @@ class RunAnalysis:
 
 @dataclass
 class Analysis:
-    runs: list[RunAnalysis]
     lines: LineCounts
+    runs: deque[RunAnalysis] = field(default_factory=lambda: deque(maxlen=LISTED_RUNS))
+    n_runs: Counter[Source] = field(default_factory=Counter)
+    _totals: dict[Source, Totals] = field(default_factory=lambda: defaultdict(Totals))
+
+    def add(self, found: RunAnalysis) -> None:
+        found.close()
+        self.runs.append(found)
+        self.n_runs[found.run.source] += 1
+        self._totals[found.run.source].merge(found.totals)
 
     def summaries(self) -> dict[Source, dict[str, Any]]:
         """By source, the best first. A JVM may have sent two, and must not count twice."""
-        totals: dict[Source, Totals] = defaultdict(Totals)
-        for found in self.runs:
-            totals[found.run.source].merge(found.totals)
-        return {
-            source: totals[source].statistics(source)
-            for source in get_args(Source)
-            if source in totals
-        }
+        sources = (source for source in get_args(Source) if source in self._totals)
+        return {source: self._totals[source].statistics(source) for source in sources}
 
     def as_json(self) -> dict[str, Any]:
         summaries = self.summaries()
         return {
             "summary": next(iter(summaries.values()), Totals().statistics()),
             "sources": summaries,
+            "run_count": self.n_runs.total(),
             "runs": [run.as_json() for run in self.runs],
             "findings": [],
             "lines": vars(self.lines),
@@ -108,7 +113,11 @@ class Analysis:
 
 
 def analyze_logs(logs: Logs, last_run: bool = False) -> Analysis:
-    runs: dict[str, RunAnalysis] = {}
+    analysis, runs = Analysis(logs.lines), dict[str, RunAnalysis]()
+
+    def finish(found: RunAnalysis) -> None:
+        if not last_run or found.run.id in logs.last_runs or found.run.source == "profiler":
+            analysis.add(found)
 
     def of(run: Run, file: object) -> RunAnalysis:
         if run.id not in runs:
@@ -125,11 +134,8 @@ def analyze_logs(logs: Logs, last_run: bool = False) -> Analysis:
             found[seen.run.id].add(seen)
         for measure in reading.measures:
             found[measure.run.id].add_measure(measure)
-    chosen = [
-        f
-        for f in runs.values()
-        if not last_run or f.run.id in logs.last_runs or f.run.source == "profiler"
-    ]
-    for analysis in chosen:
-        analysis.close()
-    return Analysis(chosen, logs.lines)
+        while len(runs) > LISTED_RUNS:  # these ended long ago
+            finish(runs.pop(next(iter(runs))))
+    for ended in runs.values():
+        finish(ended)
+    return analysis

@@ -1,9 +1,10 @@
 """Which files are one log, and in what order."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import chain, groupby, repeat
 from pathlib import Path
 
 from pipeline.errors import UserError
@@ -13,7 +14,7 @@ from pipeline.gclog.reader import LogReader
 from pipeline.profiler.decoding import MARKER
 from pipeline.records.event import Event
 from pipeline.runs.opening import Opening, opening
-from pipeline.shippers.naming import without_rotation
+from pipeline.shippers.naming import is_live, without_rotation
 
 OPENING_LINES = 100_000
 # Files of different names are one JVM's only if their stamps give the very same start.
@@ -51,19 +52,28 @@ def no_gc_content(file: LogFile) -> UserError:
     )
 
 
+def live_file(log: Log) -> LogFile:
+    """The file that was written last. Its content can't tell, if the log has no dates."""
+    if len(log) > 1 and _opening(log[-1]).wall < math.inf and _opening(log[0]).wall < math.inf:
+        return log[-1]
+    return max(reversed(log), key=lambda file: (is_live(file.path.name), file.modified))
+
+
 def _oldest_first(files: Log, openings: dict[LogFile, Opening]) -> Iterator[LogFile]:
-    """Files that open with the same event are copies, and the longest has all."""
-    for opens, group in groupby(sorted(files, key=openings.__getitem__), openings.__getitem__):
-        alike = list(group)
-        if len(alike) > 1 and opens.is_clocked:
-            yield max(alike, key=lambda file: sum(1 for _ in _lines(file)))
-        else:
-            yield from sorted(
-                alike,
-                key=lambda file: (
-                    (file.archive or file.path).stat().st_mtime if not file.is_pipe else 0
-                ),
-            )
+    for _, group in groupby(sorted(files, key=openings.__getitem__), openings.__getitem__):
+        kept: list[LogFile] = []
+        for file in sorted(group, key=lambda file: file.modified):
+            if file.is_pipe or not any(_is_copy(file, other) for other in kept):
+                kept = [*(other for other in kept if not _is_copy(other, file)), file]
+        yield from kept
+
+
+def _is_copy(file: LogFile, original: LogFile) -> bool:
+    """Whether it is the original, or the beginning of it, even one that ends in mid-line."""
+    if file.is_pipe or original.is_pipe:
+        return False
+    pairs = zip(_lines(file), chain(_lines(original), repeat(None)), strict=False)
+    return all(theirs is not None and theirs.startswith(ours) for ours, theirs in pairs)
 
 
 def _join_continuations(

@@ -18,11 +18,13 @@ class Profiles:
     """Samples are kept until all files are read, to be put in order. Stacks go on at once."""
 
     cpus: float | None
+    lines: int = 0
     _samples: dict[str, list[tuple[Sample, LogFile]]] = field(default_factory=dict)
     _names: dict[str, Names] = field(default_factory=dict)
     _seen: set[int] = field(default_factory=set)
 
     def take(self, line: str, file: LogFile, reading: Reading) -> None:
+        self.lines += 1
         try:
             record = decode_line(line)
         except MalformedError as error:

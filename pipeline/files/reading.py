@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.errors import UserError
-from pipeline.files.logs import Log, no_gc_content
+from pipeline.files.logs import Log, live_file, no_gc_content
+from pipeline.files.overlap import Overlap
 from pipeline.files.period import Period
 from pipeline.files.profiles import Profiles
 from pipeline.files.source import LogFile
@@ -27,6 +28,7 @@ class LineCounts:
     total: int = 0
     unparsed: int = 0
     too_long: int = 0
+    repeated_events: int = 0  # where two files overlap
     unparsed_examples: list[str] = field(default_factory=list)
 
     def add_unparsed(self, texts: Sequence[str]) -> None:
@@ -82,32 +84,24 @@ class Logs:
 
     def _read_log(self, log: Log, profiles: Profiles) -> Iterator[tuple[LogFile, Reading]]:
         history, track = History(str(log[0].path.absolute()), self.cpus), Track()
-        n_lines, n_faults = self.lines.total, len(self.faults)
-        profiled = False
+        n_lines, n_faults, n_profiled = self.lines.total, len(self.faults), profiles.lines
+        live, overlap = live_file(log), Overlap()
         for file in log:
             track.in_new_file = True
+            overlap.next_file()
             try:
-                for block in blocks(file):
-                    self.lines.total += len(block.lines) + block.too_long
-                    self.lines.too_long += block.too_long
-                    reports = [line for line in block.lines if MARKER in line]
-                    lines = (
-                        [line for line in block.lines if MARKER not in line]
-                        if reports
-                        else block.lines
-                    )
-                    reading, profiled = track.read(lines, history, None), profiled or bool(reports)
-                    for line in reports:
-                        profiles.take(line, file, reading)
+                for reading in self._read_file(file, track, history, profiles):
+                    self.lines.repeated_events += overlap.remove_from(reading)
                     yield file, self._chosen(reading, file)
-                    if self.progress:
-                        self.progress(self._done_bytes + block.stored_bytes)
                 if file is log[-1]:
-                    yield file, self._chosen(track.finish(history, None), file)
+                    reading = track.finish(history, None)
+                    self.lines.repeated_events += overlap.remove_from(reading)
+                    yield file, self._chosen(reading, file)
             except UserError as fault:
                 self.faults.append(str(fault))
-            self._done_bytes += file.size
-        self.last_runs.update(run.id for run in history.runs[-1:])
+            if file is live and track.run:
+                self.last_runs.add(track.run)
+        profiled = profiles.lines > n_profiled
         if track.reader.recognised or profiled or len(self.faults) > n_faults:
             return
         self.lines.total = n_lines
@@ -115,6 +109,23 @@ class Logs:
             self.faults.append(str(no_gc_content(log[0])))
         else:
             self.skipped.append(log[0])
+
+    def _read_file(
+        self, file: LogFile, track: Track, history: History, profiles: Profiles
+    ) -> Iterator[Reading]:
+        done, self._done_bytes = self._done_bytes, self._done_bytes + file.size
+        for lines, too_long, stored_bytes in blocks(file):
+            self.lines.total += len(lines) + too_long
+            self.lines.too_long += too_long
+            reports = [line for line in lines if MARKER in line]
+            if reports:
+                lines = [line for line in lines if MARKER not in line]
+            reading = track.read(lines, history, None)
+            for line in reports:
+                profiles.take(line, file, reading)
+            yield reading
+            if self.progress:
+                self.progress(done + stored_bytes)
 
     def _chosen(self, reading: Reading, file: LogFile) -> Reading:
         self.lines.add_unparsed(reading.unparsed)

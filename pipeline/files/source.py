@@ -37,6 +37,10 @@ class LogFile:
     def is_pipe(self) -> bool:
         return self.path == STDIN or not (self.archive or self.path.is_file())
 
+    @property
+    def modified(self) -> float:
+        return 0.0 if self.is_pipe else (self.archive or self.path).stat().st_mtime
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         with self.open_with_position() as (stream, _):

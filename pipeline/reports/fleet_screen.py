@@ -54,7 +54,10 @@ class FleetScreen:
     def _view(self, fleet: Fleet, most_rows: int | None) -> Group:
         rows = fleet.rows()
         if not rows:
-            return Group("No windows yet. A JVM appears within seconds of its first collection.")
+            return Group(
+                "Nothing to show yet. A JVM appears within seconds of its first collection, "
+                "if it passes the filters."
+            )
         shown = rows[:most_rows]
         table = fleet_table(shown, self._scope, self._console.width, datetime.now(UTC))
         hidden = len(rows) - len(shown) + fleet.forgotten

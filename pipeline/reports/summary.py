@@ -21,8 +21,10 @@ def print_summary(analysis: Analysis) -> None:
         ["No event was found. Check --from and --to, and the JVM's logging flags."]
     ]
     for source, figures in analysis.summaries().items():
-        if (n_runs := sum(found.run.source == source for found in analysis.runs)) > 1:
+        if (n_runs := analysis.n_runs[source]) > 1:
             blocks.append([f"All {n_runs} runs, by {source}", "", *_figures(figures, source)])
+    if unlisted := analysis.n_runs.total() - len(analysis.runs):
+        blocks.append([f"The first {count(unlisted)} runs are in the totals, but not listed."])
     blocks.append(list(_lines(analysis.lines)))
     print("\n\n".join("\n".join(map(plain, block)) for block in blocks))
 
@@ -158,6 +160,8 @@ def _lines(lines: LineCounts) -> Iterator[str]:
     yield f"{count(lines.total)} lines read."
     if lines.too_long:
         yield f"{count(lines.too_long)} skipped, being over the limit of {size(MAX_MESSAGE_BYTES)}."
+    if lines.repeated_events:
+        yield f"{count(lines.repeated_events)} events were in two files, and count once."
     if lines.unparsed:
         yield f"{count(lines.unparsed)} not understood, such as:"
         yield from (f"  {example[:200]}" for example in lines.unparsed_examples)

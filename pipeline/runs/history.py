@@ -9,6 +9,7 @@ from pipeline.runs.run import Run
 from pipeline.runs.stamp import SLACK_SECONDS, Stamp
 
 REMEMBERED_RUNS = 8
+NEAR_IDS = 3  # a cycle ends after the pauses that follow it in number
 
 
 class History(Struct, omit_defaults=True):
@@ -44,7 +45,7 @@ class History(Struct, omit_defaults=True):
         known.has_header = True
         return known
 
-    def at_new_file(self, event: Event, stamp: Stamp, rotates: bool) -> Run:
+    def at_new_file(self, event: Event, stamp: Stamp, rotates: bool, collector: str | None) -> Run:
         """The run that a file with no header belongs to. Files come in any order."""
         if not self.runs:
             return self.begin()
@@ -57,12 +58,12 @@ class History(Struct, omit_defaults=True):
             )
         if not rotates or event.gc_id == 0:
             return latest if uptime >= latest.last - SLACK_SECONDS else self.begin()
-        ends = {
-            run.last: run
+        ended = [
+            run
             for run in self.runs
             if run.last is not None and run.last <= uptime + SLACK_SECONDS and not run.exited
-        }
-        return ends[max(ends)] if ends else latest
+        ]
+        return max(ended, key=lambda run: _kinship(run, event, collector), default=latest)
 
     def after_jump(self, run: Run, last: Stamp, event: Event, stamp: Stamp, rotates: bool) -> Run:
         """The run that goes on after the clocks have jumped, with no header to explain it."""
@@ -87,3 +88,12 @@ class History(Struct, omit_defaults=True):
             ):
                 return run
         return None
+
+
+def _kinship(run: Run, event: Event, collector: str | None) -> tuple[bool, bool, float]:
+    """How well an undated file that opens with this event would go on from the run."""
+    in_step = (
+        None not in (event.gc_id, run.gc_id)
+        and abs((event.gc_id or 0) - (run.gc_id or 0)) <= NEAR_IDS
+    )
+    return in_step, run.setup.collector == collector, run.last or 0.0

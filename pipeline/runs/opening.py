@@ -20,10 +20,6 @@ class Opening(NamedTuple):
     gc_id: float = math.inf
     seconds: float = 0.0
 
-    @property
-    def is_clocked(self) -> bool:
-        return min(self.wall, self.uptime) < math.inf
-
     def may_follow(self, last: Stamp) -> bool:
         if last.wall is not None and self.wall < math.inf:
             return last.wall <= self.wall + SLACK_SECONDS
@@ -31,7 +27,7 @@ class Opening(NamedTuple):
 
     @property
     def jvm_start(self) -> float | None:
-        return self.wall - self.uptime if max(self.wall, self.uptime) < math.inf else None
+        return self.wall - self.uptime if math.isfinite(self.wall + self.uptime) else None
 
 
 def opening(lines: Iterable[str]) -> Opening:
@@ -41,8 +37,10 @@ def opening(lines: Iterable[str]) -> Opening:
             return Opening(uptime=item.uptime_seconds or math.inf, headless=False)
         if item is Mark.START:
             headless = False
-        elif isinstance(item, Event) and item.kind != "safepoint":
-            ended = Stamp.of(item)
+        # Up to JDK 6, a safepoint has no stamp even in a log that has them.
+        elif isinstance(item, Event) and (
+            (ended := Stamp.of(item)) != Stamp() or item.kind != "safepoint"
+        ):
             return Opening(
                 math.inf if ended.wall is None else ended.wall,
                 math.inf if ended.uptime is None else ended.uptime,
@@ -50,7 +48,7 @@ def opening(lines: Iterable[str]) -> Opening:
                 math.inf if item.gc_id is None else item.gc_id,
                 item.duration_seconds,
             )
-    return Opening(headless=headless)
+    return Opening() if headless else Opening(-math.inf, -math.inf, headless)  # a header alone
 
 
 def _items(lines: Iterable[str]) -> Iterable[Item]:

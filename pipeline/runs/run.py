@@ -33,6 +33,7 @@ class Run(Struct, omit_defaults=True):
     has_safepoints: bool = False
     exited: bool = False
     events: int = 0
+    gc_id: int | None = None  # of its latest pause
 
     by_uptime: bool | None = None
     origin: float | None = None  # the wall time of position 0, by the log

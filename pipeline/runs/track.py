@@ -130,7 +130,9 @@ class _Pass:
             run = self._join(self.history.after_header(run, stamp))
             track.flow = Flow(0, 0)
         elif run is None or track.in_new_file:
-            run = self._join(self.history.at_new_file(event, stamp, self._rotates(event)))
+            run = self._join(
+                self.history.at_new_file(event, stamp, self._rotates(event), track.setup.collector)
+            )
             if not run.events and _is_first(event):
                 track.flow = Flow(0, 0)
         elif not stamp.follows(track.last):
@@ -169,7 +171,9 @@ class _Pass:
     def _place(self, event: Event, stamp: Stamp, run: Run) -> None:
         run.events += 1
         event.run, event.sequence, event.collector = run.id, run.events, run.setup.collector
-        if event.kind == "safepoint":
+        if event.kind == "pause":
+            run.gc_id = event.gc_id
+        elif event.kind == "safepoint":
             run.has_safepoints = True
         elif event.kind in ("concurrent", "cycle") and event.concurrent_cpu_seconds is None:
             workers = event.workers or run.concurrent_workers()

@@ -135,6 +135,55 @@ def test_logs_of_jvms_that_started_together_stay_apart(tmp_path):
     assert len(analyzed([tmp_path])["runs"]) == 2
 
 
+def test_files_of_one_run_that_overlap_count_once(tmp_path):
+    (tmp_path / "gc.log.0").write_text("\n".join(header() + pauses(10)))
+    (tmp_path / "gc.log").write_text("\n".join(pauses(10, first=5)))
+    result = analyzed([tmp_path])
+    assert (result["summary"]["pause_count"], result["lines"]["repeated_events"]) == (15, 5)
+    assert result["summary"]["allocated_bytes"] == (30 + 14 * 20) << 20
+
+
+def test_undated_runs_that_open_alike_are_no_copies(tmp_path):
+    for name, ms in (("gc.log.0", 5), ("gc.log", 500)):
+        log = header(None) + pauses(1, start=None) + pauses(2, ms=ms, start=None, first=1)
+        (tmp_path / name).write_text("\n".join(log))
+    assert analyzed([tmp_path])["summary"]["pause_count"] == 6
+
+
+@pytest.mark.parametrize(("start", "older"), [(None, 6), (None, 0), (T0, 6), (T0, 0)])
+def test_the_last_run_is_that_of_the_live_file(tmp_path, start, older):
+    (tmp_path / "gc.log").write_text("\n".join(header(start) + pauses(9, start=start)))
+    earlier = start and start - 600
+    (tmp_path / "gc.log.0").write_text("\n".join(header(earlier) + pauses(older, 3, start=earlier)))
+    (run,) = analyze_logs(Logs(group_logs([tmp_path])), last_run=True).runs
+    assert run.totals.pause_count == 9
+
+
+def test_a_rotated_file_of_safepoints_alone_is_no_restart(tmp_path):
+    safepoint = (
+        "[{}.000s][info][safepoint] Total time for which application threads were stopped: "
+        "0.0003494 seconds, Stopping threads took: 0.0001602 seconds"
+    )
+    files = (
+        header(None) + pauses(5, start=None),
+        map(safepoint.format, (10, 20)),
+        pauses(5, 9, start=None, first=5),
+    )
+    for n, lines in enumerate(files):
+        (tmp_path / f"gc.log-2026010{n}").write_text("\n".join(lines))
+    assert [run["pause_count"] for run in analyzed([tmp_path])["runs"]] == [10]
+
+
+def test_runs_past_those_listed_are_in_the_totals(tmp_path):
+    (tmp_path / "gc.log").write_text("\n".join((header(None) + pauses(1, start=None)) * 2500))
+    result = analyzed([tmp_path])
+    assert (result["summary"]["pause_count"], result["run_count"], len(result["runs"])) == (
+        2500,
+        2500,
+        1000,
+    )
+
+
 def test_a_bad_file_costs_only_itself(rotated, tmp_path):
     whole = gzip.compress("\n".join(header() + pauses(5000)).encode())
     (tmp_path / "cut.gz").write_bytes(whole[: len(whole) // 2])

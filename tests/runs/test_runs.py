@@ -77,6 +77,11 @@ def test_an_older_file_joined_on_after_a_newer_is_no_restart(analyze, start):
     assert result["summary"]["observed_seconds"] == pytest.approx(199.01)
 
 
+def test_gc_ids_tell_whose_an_undated_file_is(analyze):
+    slow = header(None) + pauses(10, 9.0, start=None), [pause(10, 120, start=None)]
+    assert sorted(counts(analyze(*slow, header(None) + pauses(100, start=None)))) == [11, 100]
+
+
 def test_undated_files_of_two_runs_each_find_their_own(analyze):
     def run(n, every):
         return header(None) + pauses(n, every, start=None), pauses(n, every, start=None, first=n)
