@@ -1,0 +1,1 @@
+"""Questions put to samples and stacks: where time goes, whether rows add up, what heap fits."""
