@@ -7,7 +7,10 @@ import typer
 from pipeline.cli.analyze import analyze
 from pipeline.cli.broker import broker
 from pipeline.cli.events import events
+from pipeline.cli.flame import flame
+from pipeline.cli.jstat import jstat
 from pipeline.cli.read import read
+from pipeline.cli.rightsize import rightsize
 from pipeline.cli.ship import ship
 from pipeline.cli.top import top
 from pipeline.cli.topics import topics
@@ -23,7 +26,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (up, broker, worker, topics, ship, read, top, analyze, events):
+ON_KAFKA = up, broker, worker, topics, ship, read, top
+ON_FILES = analyze, events, flame, jstat, rightsize
+for command in (*ON_KAFKA, *ON_FILES):
     app.command()(command)
 
 

@@ -1,0 +1,95 @@
+"""flame, jstat and rightsize, as a user runs them."""
+
+import json
+
+import msgspec
+import pytest
+
+from pipeline.cli.logs import opened
+from tests.local.commands import run
+from tests.support.needs import shared
+
+PROFILER, JSTAT = shared("samples/profiler"), shared("samples/jstat")
+SHOP, SPARK = PROFILER / "jdk17-g1", PROFILER / "jdk17-parallel"
+
+
+def raw(folder, name):
+    return [json.loads(line) for line in (folder / f"{name}.json").read_text().splitlines()]
+
+
+def total(folded):
+    return sum(int(line.rsplit(" ", 1)[1]) for line in folded.splitlines())
+
+
+@pytest.mark.parametrize("command", ["flame", "jstat", "rightsize"])
+def test_help_gives_an_example(command):
+    assert "gcstream" in run(command, "--help").stdout.split("Example")[1]
+
+
+def test_folded_counts_add_up_and_jvms_merge():
+    folded = run("flame", SHOP, SPARK).stdout
+    assert total(folded) == sum(r["count"] for f in (SHOP, SPARK) for r in raw(f, "Stacktrace"))
+    assert folded.count("demo.Shop$$Lambda.run") == 1
+
+
+def test_filters_apply_to_files(tmp_path):
+    filters = "--role", "executor", "--state", "runnable", "--state", "WAITING"
+    run("flame", SHOP, SPARK, *filters, "--format", "speedscope", "-o", tmp_path / "out")
+    (profile,) = json.loads((tmp_path / "out").read_text())["profiles"]
+    chosen = [r for r in raw(SPARK, "Stacktrace") if r["threadState"] in ("RUNNABLE", "WAITING")]
+    assert sum(profile["weights"]) == sum(record["count"] for record in chosen)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "message"),
+    [
+        (("flame", SHOP, "--to", "2001-01-01"), "", "No stack samples"),
+        (("flame", SHOP, "--state", "asleep"), "", "not a thread state"),
+        (("flame", SHOP, "-o", SHOP), "", "Can't write"),
+        (("rightsize", SHOP, "--app", "other"), "", "No samples of heap use"),
+        (("jstat", "-"), "", "no rows of jstat"),
+        (("jstat", "-"), "4242 not found\n", "no rows of jstat"),
+        (("jstat", "-"), "S0 S1 E O M CCS YGC YGCT FGC FGCT GCT\n0.0 1.0 2.0\n", "line 2 does not"),
+    ],
+)
+def test_bad_input_exits_with_2(arguments, stdin, message):
+    done = run(*arguments, stdin=stdin)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+def test_jstat_exits_with_1_and_names_the_line_past_repeated_headers():
+    text = (JSTAT / "jdk17-serial-gcutil-h3.txt").read_text()
+    assert run("jstat", "-", stdin=text).returncode == 0
+    *lines, last = text.splitlines()
+    text = "\n".join([*lines, " ".join(["123.45", *last.split()[1:]])])
+    done = run("jstat", "-", stdin=text)
+    assert done.returncode == 1
+    assert f"Line {len(lines) + 1} breaks 0 <= S0 <= 100: S0 123.45" in done.stdout
+    (checked,) = json.loads(run("jstat", "-", "--json", stdin=text).stdout)["files"]
+    assert checked["broken"]["first"][0]["values"] == {"S0": 123.45}
+
+
+def test_rightsize_agrees_with_the_raw_records():
+    (group,) = json.loads(run("rightsize", SPARK, "--json").stdout)["groups"]
+    records = raw(SPARK, "CpuAndMemory")
+    assert group["xmx_bytes"] == raw(SPARK, "ProcessInfo")[0]["xmxBytes"]
+    assert group["peak_heap_bytes"] == max(record["heapMemoryTotalUsed"] for record in records)
+    assert group["peak_rss_bytes"] == max(record["vmHWM"] for record in records)
+    assert group["peak_live_bytes"] < group["peak_heap_bytes"] / 2
+
+
+def test_rightsize_states_its_rule_and_its_doubts():
+    printed = run("rightsize", PROFILER).stdout
+    for expected in ("spark.executor.memoryOverhead=384m", "-Xmx", "3 times the peak", "thin"):
+        assert expected in printed
+
+
+def test_the_topics_give_what_the_files_give(cluster):
+    for kind in ("samples", "stacks"):
+        with opened([SHOP, SPARK], None, None, None) as logs:
+            values = [msgspec.json.encode(record) for record in getattr(logs, kind)()]
+        cluster.produce(reversed(values), topic=cluster.topics.sink(kind))
+    for command in ("flame", "rightsize"):
+        from_files = run(command, SHOP, SPARK, "--role", "executor").stdout
+        assert cluster.run(command, "--role", "executor").stdout == from_files != ""
