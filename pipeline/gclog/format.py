@@ -40,6 +40,11 @@ class Format(Struct, dict=True, omit_defaults=True):
         """Take one line. False says that it is foreign, so another format may claim it."""
         raise NotImplementedError
 
+    @property
+    def has_sure_header(self) -> bool:
+        """Whether the header that began the run is one that no application would print."""
+        return True
+
     def finish(self) -> None:
         self.release()
 

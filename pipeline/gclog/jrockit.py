@@ -22,9 +22,9 @@ from pipeline.records.event import Event
 
 # The decorations come in any order: [INFO ][memory ][Sat Jan 31 12:00:00 2026][04711] [YC#1]
 _LINE = re.compile(
-    r"(?P<decorations>(?:\[[^\]]{1,40}+\]){1,8}+) *+(?:\[[YO]C#(?P<id>\d{1,9})\] )?+"
+    r"(?P<decorations>(?:\[[^\[\]]{1,40}+\]){1,8}+) *+(?:\[[YO]C#(?P<id>\d{1,9})\] )?+"
 )
-_MODULE = re.compile(r"\[(?:memory |gc     |gcpause|nursery|memdbg |alloc  )\]")
+_MODULE = re.compile(r"\[(?:memory ?|gc     |gcpause|nursery|memdbg ?|alloc  )\]")
 
 # R26: 12.500: parallel nursery GC 51200K->20480K (65536K), 12.345 ms
 # R27: 20.100-20.400: GC 60000K->30000K (65536K), 41.500 ms
@@ -32,7 +32,7 @@ _MODULE = re.compile(r"\[(?:memory |gc     |gcpause|nursery|memdbg |alloc  )\]")
 _COLLECTION = re.compile(
     rf"(?P<start>{NUMBER})(?:-(?P<end>{NUMBER}))?+: "
     rf"(?:(?P<young>(?:[Pp]arallel )?[Nn]ursery GC|YC)|GC|OC) "
-    rf"(?P<before>{BYTES}K)B?+->(?P<after>{BYTES}K)B?+ \((?P<capacity>{BYTES}K)B?+\), "
+    rf"(?P<before>{BYTES}K)B?+->(?P<after>{BYTES}K)B?+ \((?P<capacity>{BYTES}K)B?+\)(?:,| in) "
     rf"(?:(?:{NUMBER} m?s, )?sum of pauses:? )?(?P<pause>{NUMBER}) ms"
 )
 _LIKE_A_COLLECTION = re.compile(r"\d[^:]{0,40}+: .{0,30}(?:GC|YC|OC) \d")
@@ -49,22 +49,29 @@ _PROMOTED = re.compile(rf"YC promoted {BYTES} objects \((?P<size>{BYTES}K)B\)")
 _CONCURRENT_FACTOR, _CONCURRENT_SECONDS = 1.1, 0.005
 
 
+def _frame(text: str) -> re.Match[str] | None:
+    """The decorations that name a module, behind whatever prefix."""
+    if not _MODULE.search(text):
+        return None
+    return next((line for line in _LINE.finditer(text) if _MODULE.search(line[0])), None)
+
+
 class JRockitReader(Format, tag="jrockit"):
     reasons: dict[str, str] = field(default_factory=dict)  # of the collections under way
     promoted_bytes: int | None = None
 
     @staticmethod
     def claims(text: str) -> bool:
-        line = _LINE.match(text)
-        if line is None or not _MODULE.search(line["decorations"]):
+        line = _frame(text)
+        if line is None:
             return False
         message = text[line.end() :]
         known = _COLLECTION.match(message) or _THREADS.match(message) or _HEAP.match(message)
         return bool(known or line["id"]) or message.startswith(_STRATEGY)
 
     def read(self, text: str) -> bool:
-        line = _LINE.match(text)
-        if line is None or not _MODULE.search(line["decorations"]):
+        line = _frame(text)
+        if line is None:
             return False
         try:
             self._read_message(line, text[line.end() :])

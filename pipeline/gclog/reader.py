@@ -7,12 +7,14 @@ from msgspec import Struct, field
 
 from pipeline.gclog.classic.reader import ClassicReader
 from pipeline.gclog.evm import EvmReader
-from pipeline.gclog.items import Item
+from pipeline.gclog.items import Item, Mark, Setup, Unparsed
 from pipeline.gclog.j9.reader import J9Reader
 from pipeline.gclog.jrockit import JRockitReader
 from pipeline.gclog.jstat import JstatReader
 from pipeline.gclog.unified.reader import UnifiedReader
 from pipeline.gclog.wrappers import Unwrapper
+from pipeline.records.event import Event
+from pipeline.records.sample import Sample
 
 # The registry. Formats are offered a line in this order.
 AnyFormat = UnifiedReader | ClassicReader | J9Reader | JRockitReader | EvmReader | JstatReader
@@ -21,9 +23,15 @@ _FORMATS: tuple[type[AnyFormat], ...] = get_args(AnyFormat)
 
 
 class LogReader(Struct, omit_defaults=True):
-    """Reads one log from any line on. msgspec can save and load it between any two calls."""
+    """Reads one log from any line on. msgspec can save and load it between any two calls.
+
+    A line that only looks like another format's must not cost the `current` one its state. So a
+    `rival` reads such lines on the side, until it proves itself or the current format goes on.
+    """
 
     current: AnyFormat | None = None
+    rival: AnyFormat | None = None
+    rival_began_run: bool = False
     unwrapper: Unwrapper = field(default_factory=Unwrapper)
 
     @property
@@ -44,37 +52,76 @@ class LogReader(Struct, omit_defaults=True):
         """Stop waiting for an event's trailing details, if the log has been quiet long enough."""
         if self.current is not None:
             self.current.settle(quiet_seconds)
-        return self._take()
+        return _take(self.current)
 
     def finish(self) -> list[Item]:
         """The input has ended: release what is held."""
-        return self._read(self.unwrapper.finish()) + self._finish_format()
+        items = self._read(self.unwrapper.finish()) + self._dismiss_rival()
+        if self.current is not None:
+            self.current.finish()
+        return items + _take(self.current)
 
     def _read(self, lines: Iterable[str]) -> list[Item]:
         items: list[Item] = []
         for line in lines:
-            if self.current is None or not self.current.read(line):
-                items += self._offer(line)
-        return items + self._take()
+            if self.current is None:
+                self.current = self._claimant(line)
+            elif not self.current.read(line):
+                items += self._offer(self.current, line)
+            elif self.rival is not None:
+                items += _take(self.current) + self._dismiss_rival()
+        return items + _take(self.current)
 
-    def _finish_format(self) -> list[Item]:
-        if self.current is not None:
-            self.current.finish()
-        return self._take()
-
-    def _offer(self, line: str) -> list[Item]:
-        """Switch to the format that claims this line, and return the last items of the old one."""
+    def _claimant(self, line: str) -> AnyFormat | None:
+        """A reader of a further format that claims this line, and has read it."""
         for candidate in _FORMATS:
-            if candidate is not type(self.current) and candidate.claims(line):
-                last_items = self._finish_format()
-                self.current = candidate()
-                self.current.read(line)
-                return last_items
-        return []
+            if candidate not in (type(self.current), type(self.rival)) and candidate.claims(line):
+                claimant = candidate()
+                claimant.read(line)
+                return claimant
+        return None
 
-    def _take(self) -> list[Item]:
-        if self.current is None:
-            return []
-        items = self.current.ready.copy()
-        self.current.ready.clear()
-        return items
+    def _offer(self, current: AnyFormat, line: str) -> list[Item]:
+        """Let the other formats try a line that is foreign to the current one."""
+        items: list[Item] = []
+        if not (self.rival and self.rival.read(line)) and (claimant := self._claimant(line)):
+            items = _take(current) + self._dismiss_rival()
+            self.rival = claimant
+        return items + self._judge(current, self.rival) if self.rival else items
+
+    def _judge(self, current: AnyFormat, rival: AnyFormat) -> list[Item]:
+        """A rival takes over with a whole event, or with a header that is surely one."""
+        output = _take(rival)
+        self.rival_began_run |= Mark.START in output
+        has_event = rival.held or any(isinstance(item, Event | Sample) for item in output)
+        if not (has_event or (self.rival_began_run and rival.has_sure_header)):
+            return _take(current) + _unparsed(output)
+        current.release()
+        items = _take(current)
+        if self.rival_began_run:
+            current.finish()
+            items += [*_take(current), Mark.START]
+        if rival.setup != Setup():
+            items.append(rival.setup)
+        # One event can be a stray too. The two change places, so that an open record can go on.
+        self.current, self.rival = rival, None if self.rival_began_run else current
+        self.rival_began_run = False
+        return items + [item for item in output if not isinstance(item, Setup | Mark)]
+
+    def _dismiss_rival(self) -> list[Item]:
+        rival, self.rival, self.rival_began_run = self.rival, None, False
+        if rival is not None:
+            rival.finish()
+        return _unparsed(_take(rival))
+
+
+def _take(reader: AnyFormat | None) -> list[Item]:
+    if reader is None:
+        return []
+    items = reader.ready.copy()
+    reader.ready.clear()
+    return items
+
+
+def _unparsed(items: list[Item]) -> list[Item]:
+    return [item for item in items if isinstance(item, Unparsed)]

@@ -180,3 +180,9 @@ def test_what_is_reported_as_unparsed():
         ["1.000: [GC (System) password=***", *reported[1:]],
         [],
     )
+
+
+@pytest.mark.parametrize(("news", "runs"), [("created", 1), ("has reached the maximum size.", 2)])
+def test_only_a_new_file_repeats_the_banner(news, runs):
+    items = read([BANNER, f"2026-01-31 12:00:00 GC log file {news} gc.log.1", BANNER])
+    assert items.count(Mark.START) == runs

@@ -1,8 +1,10 @@
 """Detection, switching between formats, and waiting for trailing lines."""
 
+import pytest
+
 from pipeline.gclog.items import Mark, Setup
 from pipeline.gclog.reader import LogReader
-from tests.gclog.reading import events, read
+from tests.gclog.reading import events, pauses, read, unparsed
 
 G1_PAUSE = "1.026: [GC pause (G1 Evacuation Pause) (young), 0.0175766 secs]"
 PARALLEL_PAUSE = "[GC (Allocation Failure)  30720K->10524K(125952K), 0.0133920 secs]"
@@ -48,3 +50,79 @@ def test_silence_never_abandons_an_open_record():
     assert reader.settle(600) == []
     (pause,) = reader.read([" 900K->100K(1000K), 700.0 secs]"]) + reader.finish()
     assert pause.duration_seconds == 700
+
+
+UNIFIED = [
+    "Using G1",
+    "Version: 21.0.2+13 (release)",
+    "Heap Region Size: 1M",
+    "GC(0) Pause Young (Normal) (G1 Evacuation Pause) 48M->14M(192M) 27.492ms",
+    "Total time for which application threads were stopped: 0.0280000 seconds",
+    "Heap",
+]
+JROCKIT = "[INFO ][memory] 12.500: GC 51200K->20480K (65536K) in 10.000 ms"
+PREFIXES = [
+    "app  | ",
+    "gc.log:",
+    "progress...",
+    "[stdout]",
+    "[stdout] ",
+    "12:00:01,123 INFO  [stdout] (main) ",
+    "2026-01-31T12:00:01.12+0000 [APP/PROC/WEB/0] OUT ",
+    "2026-01-31T12:00:01.123Z\t",
+    "[2026-01-31T12:00:01.123Z]",
+    "[2026-01-31T12:00:01.123+0000] ",
+    "[250ms] INFO ",
+]
+
+
+@pytest.mark.parametrize("prefix", PREFIXES)
+@pytest.mark.parametrize("decorators", ["[1.500s][info][gc] ", "[1500ms] "])
+def test_any_prefix_leaves_a_unified_log_as_it_is(prefix, decorators):
+    clean = [decorators + message for message in UNIFIED]
+    assert read([prefix + line for line in clean]) == read(clean)
+    assert pauses(clean)[0].uptime_seconds == pytest.approx(1.472508)
+
+
+@pytest.mark.parametrize("prefix", ["app  | ", "progress...", "[stdout] "])
+@pytest.mark.parametrize("lines", [UNIFIED[3:5], [JROCKIT]], ids=["undecorated", "jrockit"])
+def test_events_are_found_behind_any_prefix(prefix, lines):
+    assert len(pauses(lines)) == 1
+    assert read([prefix + line for line in lines]) == read(lines)
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        "Version: 2.3.1 (release)",
+        "[INFO] Using Parallel",
+        "Using Serial",
+        "[worker-1] GC(3) requested by cache",
+        "12:00 WARN [GC 1] watcher",
+    ],
+)
+def test_a_stray_line_costs_no_open_record_and_begins_no_run(stray):
+    opening = "[1.0s][info][gc,start] GC(5) Pause Young (Allocation Failure)"
+    full = "[1.1s][info][gc] GC(6) Pause Full (Allocation Failure) 9M->4M(9M) 100.000ms"
+    young = "[1.1s][info][gc] GC(5) Pause Young (Allocation Failure) 9M->4M(9M) 110.000ms"
+    logs = [["[0.1s][info][gc] Using Serial", opening, full, young]]
+    if "[GC" not in stray:
+        logs.append(["1.0: [GC [ParNew", ": 10K->1K(20K), 0.1 secs] 99K->90K(400K), 0.11 secs]"])
+    for lines in logs:
+        items = read([*lines[:-1], stray, lines[-1]])
+        assert [pause.duration_seconds for pause in events(items)] == [0.11]
+        assert items.count(Mark.START) == read(lines).count(Mark.START)
+
+
+def test_an_open_record_outlasts_a_whole_event_of_another_format():
+    items = read(["1.000: [Full GC", JROCKIT, " 120K->50K(400K), 0.5000000 secs]"])
+    assert [pause.duration_seconds for pause in events(items)] == [0.01, 0.5]
+    assert not unparsed(items)
+
+
+@pytest.mark.parametrize("decorators", ["", "[1.500s][info][gc] "])
+def test_another_jvm_takes_over(decorators):
+    lines = [decorators + message for message in UNIFIED]
+    _, start, *rest = read([PARALLEL_PAUSE, *lines])
+    assert start == Mark.START
+    assert rest[-4:] == read(lines)[-4:]

@@ -49,9 +49,10 @@ def _banner(log: ClassicState, found: Found) -> None:
 
 
 # JDK 8 CMS: 2026-12-25 06:41:03 GC log file created gc.log.1
-@tokens.on(r"GC log file (?:created|has reached the maximum size)", distinctive=True)
+@tokens.on(r"GC log file (?:(?P<created>created)|has reached the maximum size)", distinctive=True)
 def _rotation(log: ClassicState, found: Found) -> None:
-    log.rotated = True
+    """Only a new file repeats the banner. After a full one's last line, a banner is a new JVM's."""
+    log.rotated = bool(found["created"])
 
 
 # JDK 8 G1: CommandLine flags: -XX:ActiveProcessorCount=4 -XX:InitialHeapSize=134217728

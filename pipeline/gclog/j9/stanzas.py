@@ -1,5 +1,6 @@
 """J9 2.6 and later, and OpenJ9. A pause runs from `exclusive-start` to `exclusive-end`."""
 
+from pipeline.gclog.details import add_phase
 from pipeline.gclog.figures import Stamp
 from pipeline.gclog.j9.state import Handlers, J9State
 from pipeline.gclog.j9.tags import Tag
@@ -8,7 +9,6 @@ from pipeline.gclog.spaces import remainder
 from pipeline.gclog.text import clip
 from pipeline.records.event import Tenuring, Usage
 
-MAX_PHASES = 32
 _SPACES = ("nursery", "survivor", "tenure", "eden")
 _CAUSES = {
     "af-start": "Allocation Failure",
@@ -104,10 +104,7 @@ def _copied(log: J9State, tag: Tag) -> None:
 @handlers.on("gc-op")
 def _phase(log: J9State, tag: Tag) -> None:
     if log.pause and "timems" in tag:
-        phases = log.pause.phase_seconds = log.pause.phase_seconds or {}
-        if len(phases) < MAX_PHASES:
-            name = clip(tag.get("type", ""))
-            phases[name] = phases.get(name, 0.0) + tag.seconds("timems")
+        add_phase(log.pause, clip(tag.get("type", "")), tag.seconds("timems"))
 
 
 @handlers.on("copy-failed", "failed")

@@ -1,7 +1,7 @@
 """What a JVM says of itself when it starts and when it exits."""
 
 from pipeline.gclog.figures import BYTES, COUNT, SIZE, size
-from pipeline.gclog.unified.line import Line
+from pipeline.gclog.unified.line import Line, is_decorated
 from pipeline.gclog.unified.rules import Found, Handler, Rules
 from pipeline.gclog.unified.state import UnifiedState
 
@@ -20,7 +20,10 @@ _COLLECTORS = {
 # JDK 11 CMS: Using Concurrent Mark Sweep
 USING = rf"Using (?P<collector>{'|'.join(_COLLECTORS)})\s*+$"
 # JDK 25 G1: Version: 25.0.3+9-LTS (release)
-VERSION = r"Version: (?P<version>\d[!-~]{0,79}+) \((?:release|optimized|(?:fast|slow)?debug)\)"
+VERSION = (
+    r"Version: (?P<version>\d\d[\d.]{0,19}+[+-][!-~]{1,59}+)"
+    r" \((?:release|optimized|(?:fast|slow)?debug)\)"
+)
 
 
 @rules.on("Using", USING, has_id=False)
@@ -35,11 +38,13 @@ def _version(log: UnifiedState, line: Line, found: Found) -> None:
 
 def _identify(log: UnifiedState, line: Line, **fact: str) -> None:
     """Either identifying line can come first or alone, and a header has each only once."""
+    if log.decorated and not is_decorated(line):
+        return  # the application's words
     preamble = log.preamble
     if not log.header or line["word"] in log.header:
         log.start_run()
     log.header.append(line["word"])
-    log.preamble, log.saw_header, log.decorated = {}, True, bool(line["decorators"])
+    log.preamble, log.saw_header, log.decorated = {}, True, is_decorated(line)
     log.learn(**preamble, **fact)
 
 
@@ -47,7 +52,7 @@ def _identify(log: UnifiedState, line: Line, **fact: str) -> None:
 @rules.on("Heap", r"Heap\s*+$", has_id=False)
 def _exit(log: UnifiedState, line: Line, found: Found) -> None:
     # A thread dump on standard output ends in the same summary, but without decorators.
-    if line["decorators"] or not log.decorated:
+    if is_decorated(line) or not log.decorated:
         log.end_run()
         log.header = []
 

@@ -3,23 +3,35 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from pipeline.gclog.figures import DATE, NUMBER, Stamp, moment, number
+from pipeline.gclog.figures import NUMBER, Stamp, moment, number
 
 Line = re.Match[str]
 
 # The match ends where the message begins, and `word` is the message's first word.
 # JDK 21 ZGC: [0.865s][info][gc,phases] GC(0) Y: Pause Mark Start (Major) 0.050ms
-LINE = re.compile(
+_LINE = re.compile(
     r"(?P<decorators>(?:\[[^\]]*+\])*+) ?+"
     r"(?:GC\((?P<id>\d{1,10}+)\) (?:(?P<generation>[yYO]): )?+)?+"
     r" *+(?=(?P<word>[^ :=]*+))"
 )
 
+# The zone is always four digits, which tells this date from most of those that prefixes have.
+_DATE = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[.,]\d{3}[+-]\d{4}"
+_CLOCK = re.compile(rf"\[(?:{_DATE}|{NUMBER}s|\d{{1,19}}+[mn]s) *+\]")
+_TAGS = re.compile(r"\[(?:gc|safepoint)[a-z,]*+ *+\]")
+_BRACKETS = re.compile(r"(?:\[[^\[\]]*+\]){1,16}+")
+# Messages that can be told from a prefix even when no decorator comes between the two.
+_SURE_MESSAGE = re.compile(
+    r'GC\(\d{1,10}+\) |Safepoint "|Entering safepoint region: |Allocation Stall \('
+    r"|Relocation Stall \(|Application time: |Total time for which application"
+)
+_CLASSIC_STAMP = re.compile(r"(?:[.,]\d{3}|[+-]\d{4}): $")
+
 # The JVM prints the clocks in this order, whatever the order in -Xlog: time, utctime, uptime,
 # timemillis, uptimemillis, timenanos, uptimenanos.
 # JDK 17 ZGC: [2026-12-25T11:55:29.019+0000][6ms][info][gc,init]
 _CLOCKS = re.compile(
-    rf"(?:\[(?P<date>{DATE}) *+\]){{0,2}}+"
+    rf"(?:\[(?P<date>{_DATE}) *+\]){{0,2}}+"
     rf"(?:\[(?P<seconds>{NUMBER})s *+\])?+"
     r"(?:\[(?P<epoch_millis>\d{13})ms *+\])?+"
     r"(?:\[(?P<millis>\d{1,12}+)ms *+\])?+"
@@ -29,8 +41,44 @@ _BELOW_INFO = re.compile(r"\[(?:debug|trace) *+\]")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
+def frame(text: str) -> Line:
+    """The JVM's part of a line, after any prefix, or text that the application has not ended."""
+    line = _LINE.match(text)
+    assert line  # every part is optional
+    if line["id"] and _CLOCK.match(text):
+        return line
+    return _LINE.match(text, _beginning(text)) or line
+
+
+def _beginning(text: str) -> int:
+    message = _SURE_MESSAGE.search(text)
+    end = message.start() if message else len(text)
+    clocked = tagged = None
+    for brackets in _BRACKETS.finditer(text, 0, end):
+        # A prefix can have brackets too, but only before the decorators, whose clocks come first.
+        clock = _CLOCK.search(text, *brackets.span())
+        if message:
+            if brackets.end() >= end - 1:
+                return (clock or brackets).start()
+        elif clock:
+            clocked = clock
+        elif _TAGS.search(text, *brackets.span()):
+            tagged = brackets
+    # Behind a stamp and a colon, some of those messages are JDK 8's.
+    if message and (message[0].startswith("GC(") or not _CLASSIC_STAMP.search(text, 0, end)):
+        return end
+    decorators = clocked or tagged
+    return decorators.start() if decorators else 0
+
+
+def is_decorated(line: Line) -> bool:
+    """Whether the brackets are surely a JVM's, as `[main]` or `[INFO]` are not."""
+    decorators = line["decorators"]
+    return bool(_CLOCK.match(decorators) or _TAGS.search(decorators))
+
+
 def stamp(line: Line) -> Stamp:
-    clocks = _CLOCKS.match(line.string)
+    clocks = _CLOCKS.match(line.string, line.start())
     assert clocks  # every part is optional
     date, seconds, epoch_millis, millis, nanos = clocks.groups()
     uptime: float | None

@@ -4,7 +4,7 @@ from pipeline.gclog.details import add_cpu_times, add_failures, add_phase, make_
 from pipeline.gclog.figures import NUMBER, seconds, usage
 from pipeline.gclog.spaces import remainder, span, total
 from pipeline.gclog.titles import Title, parse_title
-from pipeline.gclog.unified.line import Line, stamp
+from pipeline.gclog.unified.line import Line, is_decorated, stamp
 from pipeline.gclog.unified.phases import SIZES, TITLE_TAIL, UPTIMES, ZGC_GENERATIONS, is_subphase
 from pipeline.gclog.unified.rules import Found, Rules
 from pipeline.gclog.unified.state import UnifiedState
@@ -81,7 +81,7 @@ def _measure(pause: Event, line: Line, found: Found) -> None:
 
 def _note_what_is_logged(log: UnifiedState, line: Line, title: Title) -> None:
     log.learn_collector(title.collector)
-    log.logs_pauses, log.decorated = True, bool(line["decorators"])
+    log.logs_pauses, log.decorated = True, is_decorated(line)
     if log.setup.hides_pauses:
         log.learn(hides_pauses=False, hides_concurrent_time=False)
 

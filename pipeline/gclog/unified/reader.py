@@ -4,7 +4,7 @@ import re
 
 from pipeline.gclog.figures import ImplausibleError
 from pipeline.gclog.unified import concurrent, header, pause_details, pauses, safepoints, zgc
-from pipeline.gclog.unified.line import LINE, Line
+from pipeline.gclog.unified.line import Line, frame, is_decorated
 from pipeline.gclog.unified.rules import by_first_word
 from pipeline.gclog.unified.state import UnifiedState
 from pipeline.gclog.unified.unknown import is_unparsed
@@ -27,26 +27,26 @@ _DISTINCTIVE_IF_DECORATED = (
     *("Heap region size: ", "GC threads: ", "Allocation Stall (", "Relocation Stall ("),
     *("Entering safepoint region", "Application time: ", "Total time for which application"),
 )
-# On standard output, a line of ours can follow text that the application has not ended.
-_EMBEDDED = re.compile(r"(?:\[[^\[\]]*+\]){1,12}+ GC\(\d{1,10}+\) ")
 
 
 class UnifiedReader(UnifiedState, tag="unified"):
     @staticmethod
     def claims(text: str) -> bool:
-        line = LINE.match(text)
-        assert line  # every part is optional
+        line = frame(text)
         decorators = line["decorators"]
         return bool(
             line["id"]
             or _OUR_TAGS.search(decorators)
             or _DISTINCTIVE.match(text, line.end())
-            or (decorators and text.startswith(_DISTINCTIVE_IF_DECORATED, line.end()))
+            or (text.startswith(_DISTINCTIVE_IF_DECORATED, line.end()) and is_decorated(line))
         )
 
+    @property
+    def has_sure_header(self) -> bool:
+        return self.decorated
+
     def read(self, text: str) -> bool:
-        line = LINE.match(text)
-        assert line
+        line = frame(text)
         gc_id, word = line.group("id", "word")
         if gc_id and (self.header or self.preamble):
             self.leave_header()
@@ -60,11 +60,7 @@ class UnifiedReader(UnifiedState, tag="unified"):
         return self._read_unknown(line)
 
     def _read_unknown(self, line: Line) -> bool:
-        text = line.string
         if is_unparsed(line):
-            self.reject(text)
+            self.reject(line.string)
             return True
-        if line["id"] or _OUR_TAGS.search(line["decorators"]):
-            return True
-        embedded = _EMBEDDED.search(text, 1) if "] GC(" in text else None
-        return embedded is not None and self.read(text[embedded.start() :])
+        return bool(line["id"] or _OUR_TAGS.search(line["decorators"]))
