@@ -16,15 +16,16 @@ MAX_QUEUED_EVENTS = 16
 class Format(Struct, dict=True, omit_defaults=True):
     """The state of one log's reader. A subclass has a tag, and defines `claims` and `read`.
 
-    At most one event is `held`, for the lines that trail it. It `awaits` them when its sizes or an
-    enclosing pause are sure to come. The next event releases it, unless `is_unsettled`: then other
-    threads' events are `queued` behind it, so that events leave in the order in which they ended.
+    At most one event is `held`, for the lines that trail it. It `awaits` them when its sizes are
+    sure to come. The next event releases it, unless `is_unsettled`: then other threads' events
+    are `queued` behind it, so that events leave in the order in which they ended.
     """
 
     setup: Setup = Setup()
     held: Event | None = None
     awaits: bool = False
     queued: list[Event] = []
+    logs_pauses: bool = False
 
     @cached_property
     def ready(self) -> list[Item]:
@@ -91,6 +92,16 @@ class Format(Struct, dict=True, omit_defaults=True):
     def learn_collector(self, collector: str | None) -> None:
         if collector and collector != self.setup.collector:
             self.learn(collector=collector)
+
+    def note_pause(self) -> None:
+        self.logs_pauses = True
+        if self.setup.hides_pauses:
+            self.learn(hides_pauses=False, hides_concurrent_time=False)
+
+    def note_unlogged_pause(self) -> None:
+        """Until a pause is seen, the log's flags are taken to leave collections out."""
+        if not (self.logs_pauses or self.setup.hides_pauses):
+            self.learn(hides_pauses=True, hides_concurrent_time=True)
 
     def start_run(self) -> None:
         """A JVM starts, so nothing that is known of the last one holds."""

@@ -186,3 +186,50 @@ def test_what_is_reported_as_unparsed():
 def test_only_a_new_file_repeats_the_banner(news, runs):
     items = read([BANNER, f"2026-01-31 12:00:00 GC log file {news} gc.log.1", BANNER])
     assert items.count(Mark.START) == runs
+
+
+@pytest.mark.parametrize("date", ["", "2026-01-31T12:00:00.000+0000: "])
+@pytest.mark.parametrize("second", [1, 19, 4711])
+def test_a_splice_at_any_position_changes_neither_record(date, second):
+    earlier = f"{date}{second}.000: [CMS-concurrent-sweep-start]"
+    line = (
+        f"{date}{second}.250: [GC (Allocation Failure) {date}{second}.250: [ParNew: "
+        "310K->21K(420K), 0.0090000 secs] 1100K->890K(4000K), 0.0123456 secs]"
+    )
+    spliced = f"{date}{second}.260: [CMS-concurrent-sweep: 0.100/0.260 secs]"
+    clean = events(read([earlier, spliced, line]))
+    assert [event.duration_seconds for event in clean] == [0.26, 0.0123456]
+    for at in range(len(line)):
+        items = read([earlier, line[:at] + spliced, line[at:]])
+        assert (events(items), unparsed(items)) == (clean, []), line[:at]
+
+
+def test_a_stamp_long_after_the_last_keeps_its_digits():
+    lines = ["5.000: [CMS-concurrent-mark-start]", "115.000: [CMS-concurrent-mark: 9.0/110.0 secs]"]
+    assert events(read(lines))[0].uptime_seconds == 5
+
+
+@pytest.mark.parametrize(
+    ("lines", "name"),
+    [
+        (["1.000: [GCserver started", " 120K->50K(400K), 0.5 secs]"], "Young"),
+        (["1.000: [GC server started", " 120K->50K(400K), 0.5 secs]"], "Young"),
+        (["1.000: [Full GCjava.lang.Error: oh", " 120K->50K(400K), 0.5 secs]"], "Full"),
+        (["1.000: [Full GC[Unloading class a.B]", "120K->50K(400K), 0.5 secs]"], "Full"),
+        (["1.000: [Full GC [ParNew 9K->9K(400K), 0.1 secs]", " 9K->5K(400K), 0.5 secs]"], "Full"),
+        (["1.000: [Full GC [1 CMS-initial-mark: 9K(300K)] 11K(400K), 0.5 secs]"], "Initial Mark"),
+        (["1.000: [Pause Init Mark, 0.5 secs]"], "Init Mark"),
+    ],
+)
+def test_rare_and_disturbed_records(lines, name):
+    items = read(lines)
+    (pause,) = events(items)
+    assert (pause.name, pause.full, pause.duration_seconds) == (name, name == "Full", 0.5)
+    assert not unparsed(items)
+
+
+def test_safepoints_alone_leave_pauses_unknown_unless_the_banner_promises_them():
+    stop = "1.000: Total time for which application threads were stopped: 0.0110000 seconds"
+    assert setup(read([stop])).hides_pauses
+    assert not setup(read([BANNER, stop])).hides_pauses
+    assert not setup(read([stop, "2.000: [GC 9K->5K(400K), 0.5 secs]"])).hides_pauses

@@ -4,7 +4,7 @@ import pytest
 
 from pipeline.gclog.items import Mark, Setup
 from pipeline.gclog.reader import LogReader
-from tests.gclog.reading import events, pauses, read, unparsed
+from tests.gclog.reading import events, pauses, read, setup, unparsed
 
 G1_PAUSE = "1.026: [GC pause (G1 Evacuation Pause) (young), 0.0175766 secs]"
 PARALLEL_PAUSE = "[GC (Allocation Failure)  30720K->10524K(125952K), 0.0133920 secs]"
@@ -126,3 +126,29 @@ def test_another_jvm_takes_over(decorators):
     _, start, *rest = read([PARALLEL_PAUSE, *lines])
     assert start == Mark.START
     assert rest[-4:] == read(lines)[-4:]
+
+
+def safepoint(operation):
+    return (
+        f'[1.0s] Safepoint "{operation}", Time since last: 9 ns, Reaching safepoint: 1 ns, '
+        "At safepoint: 4 ns, Total: 5 ns"
+    )
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [[safepoint("G1CollectForAllocation")], [f"GC({n}) Eden regions: 9->0(9)" for n in range(4)]],
+)
+def test_pauses_are_unknown_while_collections_show_only_in_other_lines(lines):
+    assert setup(read(lines)).hides_pauses
+    assert not setup(read([*lines, UNIFIED[3]])).hides_pauses
+
+
+def test_other_safepoints_hide_nothing():
+    assert not setup(read([UNIFIED[0], safepoint("ThreadDump")])).hides_pauses
+
+
+def test_a_full_pause_that_nothing_encloses_waits_one_second():
+    reader, title = LogReader(), "GC(3) Pause Full (System.gc())"
+    reader.read([title, f"{title} 9M->4M(9M) 100.000ms"])
+    assert len(reader.settle(1)) == 1

@@ -3,10 +3,10 @@
 import re
 
 from pipeline.gclog.classic.contents import TIMES
-from pipeline.gclog.classic.stamps import Stamps, are_shuffled, stamps_before
+from pipeline.gclog.classic.stamps import Stamps, are_shuffled, spliced_stamps
 from pipeline.gclog.classic.state import ClassicState
 from pipeline.gclog.details import add_cpu_times
-from pipeline.gclog.figures import NUMBER, ImplausibleError, seconds
+from pipeline.gclog.figures import NUMBER, ImplausibleError, number, seconds
 from pipeline.records.event import Event
 
 # JDK 8 CMS: 2.667: [CMS-concurrent-mark: 0.010/0.014 secs] [Times: user=0.01 sys=0.00, ...]
@@ -31,7 +31,9 @@ def cut_concurrent(log: ClassicState, text: str) -> tuple[str, bool]:
     rest, position = [], 0
     for found in CONCURRENT.finditer(text):
         before = text[position : found.start()]
-        stamps = stamps_before(before, len(before))
+        took = number(found["wall"] or found["seconds"] or "0")
+        stamps = spliced_stamps(before, log.uptime_seconds, took, in_record=log.record is not None)
+        log.uptime_seconds = stamps.stamp.uptime_seconds or log.uptime_seconds
         kept, stamp_text = before[: stamps.position], before[stamps.position :]
         try:
             _read(log, found, stamps, aborted=kept.endswith(_ABORTED_FOR_TIME))

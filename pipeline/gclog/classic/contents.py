@@ -150,7 +150,8 @@ def _young_occupancy(log: ClassicState, found: Found) -> None:
 def _old_occupancy(log: ClassicState, found: Found) -> None:
     record = log.record = log.remark or log.record
     log.remark, log.brackets, log.strangers = None, [], 0
-    if record and not record.event.full:
+    if record and not (record.event.full and record.detailed):  # else a foreground CMS's step
+        record.event.full = False
         record.is_mark, record.detailed, record.expects_scavenge = True, True, False
         record.event.name = "Remark" if found["mark"] == "remark" else "Initial Mark"
         record.event.old = occupancy(size(found["old"]), size(found["old_capacity"]))

@@ -1,13 +1,17 @@
 """Scans each line of a classic log for tokens, once the concurrent records are cut out of it."""
 
+import re
+
 from pipeline.gclog.classic import contents, g1, header, records, safepoints, shenandoah
 from pipeline.gclog.classic.concurrent import CONCURRENT, cut_concurrent
 from pipeline.gclog.classic.state import ClassicState
 from pipeline.gclog.classic.tokens import Found, Scanner, Tokens
-from pipeline.gclog.figures import ImplausibleError
+from pipeline.gclog.figures import SIZE, ImplausibleError
 from pipeline.gclog.text import clip
 
 MAX_FRAGMENT_LENGTH = 4096
+
+_TRIMMED_SIZES = re.compile(rf"{SIZE}[-(]")
 
 _last_resort = Tokens()
 
@@ -52,6 +56,8 @@ class ClassicReader(ClassicState, tag="classic"):
     def read(self, text: str) -> bool:
         self.line_rejected = False
         fragment, self.fragment = self.fragment, ""
+        if self.record and not fragment and _TRIMMED_SIZES.match(text):
+            text = " " + text
         if "concurrent-" not in text:
             return self._scan(fragment + text)
         rest, broken_off = cut_concurrent(self, text)

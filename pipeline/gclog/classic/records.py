@@ -6,7 +6,7 @@ when the innermost bracket has all that must come before its own time.
 
 from pipeline.gclog.classic.pauses import complete
 from pipeline.gclog.classic.stamps import stamps_before
-from pipeline.gclog.classic.state import ClassicState, Record, Style
+from pipeline.gclog.classic.state import Bracket, ClassicState, Record, Style
 from pipeline.gclog.classic.tokens import Found, Tokens
 from pipeline.gclog.details import add_phase
 from pipeline.gclog.figures import NUMBER, SIZE, Stamp, seconds
@@ -30,7 +30,8 @@ _OPENERS: dict[str, tuple[str, Generation | None, Style]] = {
 _MARKS = {"CMS Initial Mark": "Initial Mark", FINAL_REMARK: "Remark"}
 _CAUSE = r" ?\((?P<cause>[A-Z_](?:[^()\[\]]|\(\)){0,80}+)\)"
 # Other brackets begin alike: "[GC ref-proc", "[GC Worker Start", an application's "[GC Monitor]".
-_NO_RECORD = r"[a-z:]| [a-z]| Worker|[^\[\]\d]{0,80}+\]"
+# Any other words are the application's, written while the record was open.
+_NO_RECORD = r" [a-z]++-| Worker|(?: ?[a-z]|:)[^\[\]]*+\]|[^\[\]\d]{0,80}+\]"
 _SCAVENGE_DELAY_SECONDS = 1.0
 
 
@@ -44,6 +45,9 @@ _SCAVENGE_DELAY_SECONDS = 1.0
 )
 def _open(log: ClassicState, found: Found) -> None:
     opener, cause = found.group("opener", "cause")
+    if opener == "ParNew" and _is_step_of_full(log.record, found):
+        log.push(Bracket(opener))
+        return
     name, generation, style = _OPENERS[opener]
     event = Event(kind="pause", name=name, generation=generation, full=name == "Full")
     if cause:
@@ -54,6 +58,11 @@ def _open(log: ClassicState, found: Found) -> None:
         record.expects_scavenge = cause == FINAL_REMARK
     elif style == "g1":
         log.learn_collector("G1")
+
+
+def _is_step_of_full(record: Record | None, found: Found) -> bool:
+    position = stamps_before(found.string, found.start()).position
+    return record is not None and found.string.endswith(("[Full GC", "[Full GC "), 0, position)
 
 
 def open_record(log: ClassicState, found: Found, event: Event, style: Style) -> Record:
@@ -67,6 +76,8 @@ def open_record(log: ClassicState, found: Found, event: Event, style: Style) -> 
     elif log.record:
         log.abandon()
     log.release()
+    log.note_pause()
+    log.uptime_seconds = stamp.uptime_seconds
     text = clip(found.string[position : position + MAX_LINE_LENGTH], MAX_LINE_LENGTH)
     record = log.record = Record(event, style, text)
     log.brackets, log.strangers, log.rotated = [], 0, False
@@ -121,7 +132,7 @@ def _close_bracket(log: ClassicState, duration_seconds: float) -> None:
 
 
 def _is_whole(record: Record, closer: Found) -> bool:
-    if record.style == "g1":  # it has no sizes before its time, but nothing after it either
+    if record.style != "generational":  # no sizes need precede its time, but nothing follows it
         return not closer.string.startswith(",", closer.end())
     event = record.event
     is_numbered = not record.detailed and (event.young or event.old)
@@ -130,6 +141,8 @@ def _is_whole(record: Record, closer: Found) -> bool:
 
 def _close_record(log: ClassicState, record: Record) -> None:
     log.record, log.remark = log.remark, None
+    if record.event.uptime_seconds is not None:
+        log.uptime_seconds = record.event.uptime_seconds + record.event.duration_seconds
     if log.record is not None:
         log.record.scavenge = record.event
     elif record.is_mark or record.event.cause != FINAL_REMARK:

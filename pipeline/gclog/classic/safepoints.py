@@ -18,6 +18,9 @@ def _running(log: ClassicState, found: Found) -> None:
 def _stopped(log: ClassicState, found: Found) -> None:
     event = details.safepoint(found, "", log.application_seconds)
     log.application_seconds = None
+    # The reason for a stop is not given. But only -Xloggc prints the banner, and it logs pauses.
+    if log.setup.version is None:
+        log.note_unlogged_pause()
     log.put(stamps_before(found.string, found.start()).stamp.ends(event))
 
 

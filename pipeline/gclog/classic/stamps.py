@@ -20,6 +20,13 @@ _SHUFFLED = re.compile(
 _LLST = re.compile(r"(?P<seconds>\d(?:\.\d{1,5})?e\+0\d)(?P<fraction>\.\d{3}): ")
 _LONGEST = 120
 
+_ANY_DATE = re.compile(DATE)
+_LAST_DATED = re.compile(rf"{DATE}: (?P<uptime>{_UPTIME}: )?+(?:#{COUNT}: )?+$")
+_LAST_UNDATED = re.compile(rf"(?P<digits>\d++)(?P<fraction>[.,]\d{{3}}): (?:#{COUNT}: )?+$")
+_OF_A_RECORD = re.compile(rf"(?<![\d.,])(?P<uptime>{_UPTIME}): (?:#{COUNT}: )?+\[")
+# How far a stamp can be from where it is expected. Threads stamp first and write later.
+_EARLY_SECONDS, _LATE_SECONDS = 0.5, 5.0
+
 
 class Stamps(NamedTuple):
     stamp: Stamp
@@ -42,3 +49,39 @@ def stamps_before(text: str, position: int) -> Stamps:
 
 def are_shuffled(stamps: str) -> bool:
     return _IN_ORDER.fullmatch(stamps) is None
+
+
+def spliced_stamps(
+    text: str, known_uptime: float | None, phase_seconds: float, *, in_record: bool
+) -> Stamps:
+    """The stamps at the end of `text`, which may have been written into the middle of a number."""
+    window = max(len(text) - _LONGEST, 0)
+    if record := _OF_A_RECORD.search(text):
+        known_uptime, in_record = number(record["uptime"]), True
+    begin = None
+    if dated := _LAST_DATED.search(text, window):
+        begin = dated.start() if dated["uptime"] or known_uptime is None else None
+    elif known_uptime is not None and not _ANY_DATE.search(text, window):
+        found = _LAST_UNDATED.search(text, window)
+        begin = _uptime_begins(found, known_uptime, phase_seconds, in_record) if found else None
+    if begin is None:
+        return stamps_before(text, len(text))
+    return stamps_before(text[begin:], len(text) - begin)._replace(position=begin)
+
+
+def _uptime_begins(
+    found: re.Match[str], known: float, phase_seconds: float, in_record: bool
+) -> int | None:
+    """Which of the digits before the point are the stamp's: it is near, and not in the past."""
+    text, (first, point) = found.string, found.span("digits")
+    readings = {
+        at: number(text[at : found.end("fraction")])
+        for at in range(first, point)
+        if text[at] != "0" or at == point - 1
+    }
+    possible = [at for at, uptime in readings.items() if uptime >= known - _EARLY_SECONDS]
+    for at in possible:
+        if readings[at] <= known + phase_seconds + _LATE_SECONDS:
+            return at
+    may_split_a_number = in_record or text.endswith((".", ","), 0, first)
+    return possible[-1] if possible and may_split_a_number else None

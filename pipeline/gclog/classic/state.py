@@ -50,6 +50,7 @@ class ClassicState(Format):
 
     # The start of a line that a concurrent record broke off.
     fragment: str = ""
+    uptime_seconds: float | None = None  # the latest, to tell a stamp from digits in front of it
 
     heap_summary: Literal["routine", "exit"] | None = None
     rotated: bool = False

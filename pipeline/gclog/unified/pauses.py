@@ -43,7 +43,7 @@ def _end(log: UnifiedState, line: Line, found: Found) -> None:
     elif _is_outermost(log, pause, gc_id):
         _follow_cms_cycle(log, pause)
         if detailed or log.logs_cpu_times or pause.full:
-            log.hold(pause, awaits=detailed and _looks_nested(log, pause))
+            log.hold(pause)
         else:
             log.put(pause)
 
@@ -58,6 +58,7 @@ def _cpu_times(log: UnifiedState, line: Line, found: Found) -> None:
         log.release()
     else:
         log.pauses.pop(gc_id, None)  # its summary is lost, and nothing later is inside it
+        log.note_unlogged_pause()
 
 
 def _title(log: UnifiedState, line: Line, found: Found) -> Title | None:
@@ -81,9 +82,8 @@ def _measure(pause: Event, line: Line, found: Found) -> None:
 
 def _note_what_is_logged(log: UnifiedState, line: Line, title: Title) -> None:
     log.learn_collector(title.collector)
-    log.logs_pauses, log.decorated = True, is_decorated(line)
-    if log.setup.hides_pauses:
-        log.learn(hides_pauses=False, hides_concurrent_time=False)
+    log.decorated = is_decorated(line)
+    log.note_pause()
 
 
 def _end_in_cycle(log: UnifiedState, line: Line, pause: Event) -> None:

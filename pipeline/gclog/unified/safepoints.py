@@ -1,5 +1,7 @@
 """Safepoints: three lines each up to JDK 12, and one line since."""
 
+import re
+
 from pipeline.gclog import details
 from pipeline.gclog.figures import number, seconds
 from pipeline.gclog.unified.line import Line, stamp
@@ -11,6 +13,11 @@ rules = Rules()
 
 _OPERATION = r"(?P<operation>[ !#-~]{1,80}+)"
 _NANOS = r"\d{1,19}+"
+_COLLECTING = re.compile(
+    r"(?:G1|Gen|Serial(?:GC)?|Parallel(?:GC)?|)Collect(?:For|Full|$)|ParallelGC|CMS_|CGC_"
+    r"|G1(?:Pause|Concurrent|IncCollection|TryInitiate)|[XZ](?:Mark|Relocate)"
+    r"|Shenandoah(?:Init|Final|Full|Degenerated)"
+)
 
 # JDK 25 Parallel: Safepoint "JFRSafepointClear", Time since last: 484428112 ns, Reaching
 #     safepoint: 6803 ns, At safepoint: 18304 ns, Leaving safepoint: 1994 ns, Total: 27101 ns
@@ -29,7 +36,7 @@ def _safepoint(log: UnifiedState, line: Line, found: Found) -> None:
         time_to_safepoint_seconds=seconds(found["stopping"], 1e9),
         application_seconds=max(int(found["running"]), 0) / 1e9,
     )
-    log.put(stamp(line).ends(event))
+    _put(log, line, event)
 
 
 @rules.on("Application", details.RUNNING, has_id=False)
@@ -47,4 +54,10 @@ def _entering(log: UnifiedState, line: Line, found: Found) -> None:
 def _stopped(log: UnifiedState, line: Line, found: Found) -> None:
     event = details.safepoint(found, log.safepoint_operation, log.application_seconds)
     log.safepoint_operation, log.application_seconds = "", None
+    _put(log, line, event)
+
+
+def _put(log: UnifiedState, line: Line, event: Event) -> None:
+    if _COLLECTING.match(event.name):
+        log.note_unlogged_pause()
     log.put(stamp(line).ends(event))

@@ -11,6 +11,7 @@ from pipeline.records.event import Event, Usage
 
 # Two pauses can nest and two cycles can overlap. Older ones have lost their last line.
 MAX_OPEN = 4
+_MAX_NESTED = 2
 
 T = TypeVar("T")
 
@@ -60,7 +61,6 @@ class UnifiedState(Format):
     # What the log's tags have been seen to include.
     logs_cpu_times: bool = False
     logs_phases: bool = False
-    logs_pauses: bool = False
 
     in_cms_cycle: bool = False
     saw_zgc_cycle: bool = False
@@ -70,6 +70,8 @@ class UnifiedState(Format):
     def pause(self, line: Line) -> Event:
         """The open pause that this line belongs to."""
         gc_id = int(line["id"])
+        if len(self.pauses) > _MAX_NESTED:
+            self.note_unlogged_pause()
         return self.pauses.get(gc_id) or _admit(
             self.pauses, gc_id, Event(kind="pause", gc_id=gc_id)
         )
