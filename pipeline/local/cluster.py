@@ -1,5 +1,6 @@
 """The whole pipeline on this machine, in a temporary folder, for as long as an exit stack lasts."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -17,11 +18,20 @@ from pipeline.local.shipping import Shipment
 from pipeline.local.worker import start_worker, wait_until_ready
 from pipeline.settings import Settings
 
+_OF_ANOTHER_CLUSTER = tuple(
+    f"GCSTREAM_{name}"
+    for name in ("SECURITY_", "SASL_", "SSL_", "SCHEMA_", "SINK_", "CREATE_", "REPLICATION_")
+)
+
 
 class LocalCluster:
     """Its data goes with it, so its processes are killed: a clean stop would only be slower."""
 
     def __init__(self, stack: ExitStack, port: int, metrics_port: int) -> None:
+        # What the environment says of another cluster must not reach this one.
+        for name in list(os.environ):
+            if name.upper().startswith(_OF_ANOTHER_CLUSTER):
+                del os.environ[name]
         self.settings = Settings.given(
             brokers=f"{LOOPBACK}:{port}",
             partitions=1,

@@ -38,7 +38,7 @@ class Stages:
     def send(self, values, key=None, batch=None):
         values = list(values)
         for first in range(0, len(values), batch or len(values)):
-            self._step([self._record(value, key) for value in values[first:][:batch]])
+            self._step([self.record(value, key) for value in values[first:][:batch]])
         return self
 
     def wait(self, seconds):
@@ -82,7 +82,7 @@ class Stages:
         assert len(found) <= 1, found
         return found[0].value if found else None
 
-    def _record(self, value, key=None):
+    def record(self, value, key=None):
         value = value.encode() if isinstance(value, str) else value
         offset = next(self.offsets)
         return SimpleNamespace(
@@ -96,7 +96,7 @@ class Stages:
             stage.tick(moment)
             output = stage.drain()
             self.records += [avro.decode(avro.encode(r), type(r)) for r in output.records]
-            batch = [self._record(value) for _, value in output.onward]
+            batch = [self.record(value) for _, value in output.onward]
             changes = list(stage.shard.changes()) if table else []
             sizes = (len(value or b"") for _, value in changes + output.onward)
             self.largest_record = max(self.largest_record, *sizes, 0)
