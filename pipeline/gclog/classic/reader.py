@@ -12,6 +12,7 @@ from pipeline.gclog.text import clip
 MAX_FRAGMENT_LENGTH = 4096
 
 _TRIMMED_SIZES = re.compile(rf"{SIZE}[-(]")
+_DETAIL = re.compile(r" {3,}+\[")
 
 _last_resort = Tokens()
 
@@ -59,7 +60,7 @@ class ClassicReader(ClassicState, tag="classic"):
         if self.record and not fragment and _TRIMMED_SIZES.match(text):
             text = " " + text
         if "concurrent-" not in text:
-            return self._scan(fragment + text)
+            return self._scan(fragment + text) or self._is_detail(text)
         rest, broken_off = cut_concurrent(self, text)
         whole = fragment + rest
         if broken_off:
@@ -74,6 +75,10 @@ class ClassicReader(ClassicState, tag="classic"):
         self._scan(fragment)
         self.release()
         self.abandon()
+
+    def _is_detail(self, text: str) -> bool:
+        """Most of G1's lines are these, and no other format need look at them."""
+        return self.held is not None and _DETAIL.match(text) is not None
 
     def _scan(self, text: str) -> bool:
         is_ours = False

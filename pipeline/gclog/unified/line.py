@@ -45,7 +45,7 @@ def frame(text: str) -> Line:
     """The JVM's part of a line, after any prefix, or text that the application has not ended."""
     line = _LINE.match(text)
     assert line  # every part is optional
-    if line["id"] and _CLOCK.match(text):
+    if _CLOCK.match(text) and (line["id"] or _TAGS.search(line["decorators"])):
         return line
     return _LINE.match(text, _beginning(text)) or line
 
