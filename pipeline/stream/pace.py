@@ -65,4 +65,6 @@ class Pace:
                 answered = False
             except UserError as error:
                 exit_now("access was denied", error)
+            except Exception as error:  # without this thread, timers and gauges would stop for good
+                exit_now("progress can't be measured", error)
             time.sleep(SAMPLE_SECONDS)
