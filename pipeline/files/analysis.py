@@ -1,6 +1,7 @@
 """The statistics of logs on disk, run by run."""
 
 from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, get_args
@@ -10,12 +11,14 @@ from msgspec.structs import asdict
 from pipeline.files.details import Ages, Causes, CycleStarts
 from pipeline.files.reading import LineCounts, Logs
 from pipeline.records.base import Labelled
+from pipeline.records.finding import Finding
 from pipeline.records.names import Names, Source
 from pipeline.runs.reading import Measure, Observation
 from pipeline.runs.run import Run
 from pipeline.stats.totals import Totals
 
 LISTED_RUNS = 1000
+LISTED_FINDINGS = 100  # of each run
 
 
 @dataclass
@@ -27,6 +30,7 @@ class RunAnalysis:
     totals: Totals = field(default_factory=Totals)
     causes: Causes = field(default_factory=Causes)
     cycle_starts: CycleStarts = field(default_factory=CycleStarts)
+    findings: dict[str, Finding] = field(default_factory=dict)
     ages: Ages = field(default_factory=Ages)
     names: Names = field(default_factory=Names)  # as a profiler gave them
     first: datetime | None = None
@@ -107,35 +111,34 @@ class Analysis:
             "sources": summaries,
             "run_count": self.n_runs.total(),
             "runs": [run.as_json() for run in self.runs],
-            "findings": [],
+            "findings": [finding for run in self.runs for finding in run.findings.values()],
             "lines": vars(self.lines),
         }
 
 
 def analyze_logs(logs: Logs, last_run: bool = False) -> Analysis:
-    analysis, runs = Analysis(logs.lines), dict[str, RunAnalysis]()
-
-    def finish(found: RunAnalysis) -> None:
+    analysis = Analysis(logs.lines)
+    for found in _runs(logs):
         if not last_run or found.run.id in logs.last_runs or found.run.source == "profiler":
             analysis.add(found)
-
-    def of(run: Run, file: object) -> RunAnalysis:
-        if run.id not in runs:
-            runs[run.id] = RunAnalysis(run, None if logs.period.is_whole else Run(run.id))
-        runs[run.id].files[str(file)] = None
-        return runs[run.id]
-
-    for _, file, reading in logs.read():
-        # In the order that they began, whether or not they have collected yet.
-        begun = reading.changed_runs | {seen.run.id: seen.run for seen in reading.observations}
-        begun |= {measure.run.id: measure.run for measure in reading.measures}
-        found = {run_id: of(run, file) for run_id, run in begun.items()}
-        for seen in reading.observations:
-            found[seen.run.id].add(seen)
-        for measure in reading.measures:
-            found[measure.run.id].add_measure(measure)
-        while len(runs) > LISTED_RUNS:  # these ended long ago
-            finish(runs.pop(next(iter(runs))))
-    for ended in runs.values():
-        finish(ended)
     return analysis
+
+
+def _runs(logs: Logs) -> Iterator[RunAnalysis]:
+    """In the order that they began, whether or not they ever collected."""
+    runs: dict[str, RunAnalysis] = {}
+    for _, file, reading in logs.read():
+        for run in reading.runs():
+            if run.id not in runs:
+                runs[run.id] = RunAnalysis(run, None if logs.period.is_whole else Run(run.id))
+            runs[run.id].files[str(file)] = None
+        for seen in reading.observations:
+            runs[seen.run.id].add(seen)
+        for measure in reading.measures:
+            runs[measure.run.id].add_measure(measure)
+        for finding in reading.findings:
+            if (whose := runs.get(finding.run or "")) and len(whose.findings) < LISTED_FINDINGS:
+                whose.findings[finding.episode] = finding
+        while len(runs) > LISTED_RUNS:  # these ended long ago
+            yield runs.pop(next(iter(runs)))
+    yield from runs.values()

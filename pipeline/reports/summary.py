@@ -45,7 +45,8 @@ def _run(found: RunAnalysis) -> Iterator[str]:
     yield ""
     yield from _figures(figures, jvm.source)
     remarks = (f"  Note: {note}" for note in notes(found.run, figures))
-    for section in (_causes(found), _cycle_starts(found), _tenuring(found), remarks):
+    findings = (f"  {f.code}: {f.summary} {f.advice}" for f in found.findings.values())
+    for section in (findings, _causes(found), _cycle_starts(found), _tenuring(found), remarks):
         if lines := list(section):
             yield from ("", *lines)
 

@@ -1,9 +1,11 @@
 """What some lines of a log came to, and when their events happened by the wall clock."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pipeline.records.event import Event
+from pipeline.records.finding import Finding
 from pipeline.records.sample import Sample
 from pipeline.records.stack import Stack
 from pipeline.runs.meter import Growth
@@ -65,10 +67,15 @@ class Reading:
     observations: list[Observation] = field(default_factory=list)
     measures: list[Measure] = field(default_factory=list)
     stacks: list[Stack] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     changed_runs: dict[str, Run] = field(default_factory=dict)
     unparsed: list[str] = field(default_factory=list)
     wild_stamps: int = 0
     repeats: int = 0
+
+    def runs(self) -> Iterable[Run]:
+        used = {seen.run.id: seen.run for seen in self.observations}
+        return (self.changed_runs | used | {m.run.id: m.run for m in self.measures}).values()
 
     def date(self, arrival: Arrival | None) -> None:
         if arrival:

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 from msgspec import Struct, field
 
+from pipeline.diagnosis.inconsistent_jstat import JstatWatch
 from pipeline.gclog.items import Item, Mark, Setup
 from pipeline.gclog.reader import LogReader
 from pipeline.records.event import Event
 from pipeline.records.sample import Sample
 from pipeline.runs.flow import Flow
 from pipeline.runs.history import History
-from pipeline.runs.reading import Arrival, Observation, Reading
+from pipeline.runs.reading import Arrival, Measure, Observation, Reading
 from pipeline.runs.repeats import Repeats
 from pipeline.runs.run import Run
 from pipeline.runs.sampling import date_jstat, take_jstat
@@ -18,6 +19,8 @@ from pipeline.runs.stamp import Stamp
 
 # How long an event whose stamp jumped waits for the next one.
 DOUBT_SECONDS = 1
+# And a row of jstat that breaks a rule.
+NEXT_ROW_SECONDS = 15
 
 
 class Track(Struct, omit_defaults=True):
@@ -37,20 +40,26 @@ class Track(Struct, omit_defaults=True):
     # Only for lines that come with no offsets, whose repeats show no sooner than their events.
     repeats: Repeats | None = None
     before_header: tuple[str | None, Flow, Stamp] | None = None
+    jstat: JstatWatch | None = None
 
     @property
     def holding(self) -> bool:
-        return self.doubted is not None or self.reader.holding
+        return bool(self.doubted or self.reader.holding or (self.jstat and self.jstat.suspect))
 
     def read(self, lines: Iterable[str], history: History, arrival: Arrival | None) -> Reading:
         return _Pass(self, history, arrival).through(self.reader.read(lines))
 
     def settle(self, quiet_seconds: float, history: History, arrival: Arrival) -> Reading:
         items = self.reader.settle(quiet_seconds)
-        return _Pass(self, history, arrival).through(items, quiet_seconds >= DOUBT_SECONDS)
+        reading = _Pass(self, history, arrival).through(items, quiet_seconds >= DOUBT_SECONDS)
+        if self.jstat and quiet_seconds >= NEXT_ROW_SECONDS:
+            reading.findings += self.jstat.judge(None)
+        return reading
 
     def finish(self, history: History, arrival: Arrival | None) -> Reading:
-        return _Pass(self, history, arrival).through(self.reader.finish(), decide=True)
+        reading = _Pass(self, history, arrival).through(self.reader.finish(), decide=True)
+        reading.findings += self.jstat.judge(None) if self.jstat else []
+        return reading
 
     def read_stray(self, lines: Iterable[str], history: History, arrival: Arrival) -> Reading:
         """Use whatever stands alone in lines that came after their turn."""
@@ -90,7 +99,16 @@ class _Pass:
         self.reading.date(self.arrival)
         if self.arrival:
             date_jstat(self.reading, self.arrival)
+        for measure in self.reading.measures:
+            self._check_row(measure)
         return self.reading
+
+    def _check_row(self, measure: Measure) -> None:
+        watch = self.track.jstat
+        if watch is None or watch.run != measure.run.id:
+            self.reading.findings += watch.judge(None) if watch else []
+            watch = self.track.jstat = JstatWatch(measure.run.id)
+        self.reading.findings += watch.see(measure.sample)
 
     def _set_up(self, setup: Setup) -> None:
         self.track.setup = setup

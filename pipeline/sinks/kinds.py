@@ -7,12 +7,13 @@ import msgspec
 from pipeline.records.base import Labelled
 from pipeline.records.dead_letter import DeadLetter
 from pipeline.records.event import Event
+from pipeline.records.finding import Finding
 from pipeline.records.jvm import Jvm
 from pipeline.records.sample import Sample
 from pipeline.records.stack import Stack
 from pipeline.records.window import Window
 
-SinkKind = Literal["events", "windows", "jvms", "samples", "stacks", "dead-letters"]
+SinkKind = Literal["events", "windows", "jvms", "samples", "stacks", "findings", "dead-letters"]
 
 
 class Sink(NamedTuple):
@@ -26,6 +27,7 @@ SINKS: dict[SinkKind, Sink] = {
     "jvms": Sink(Jvm, keyed=True),
     "samples": Sink(Sample, keyed=False),
     "stacks": Sink(Stack, keyed=False),
+    "findings": Sink(Finding, keyed=True),
     "dead-letters": Sink(DeadLetter, keyed=False),
 }
 KIND_OF = {sink.record: kind for kind, sink in SINKS.items()}
@@ -36,6 +38,8 @@ def key_of(record: Labelled) -> bytes | None:
     match record:
         case Event(run=str(run)) | Sample(run=str(run)) | Stack(run=run) | Jvm(run=run):
             return run.encode()
+        case Finding():
+            return record.episode.encode()
         case Window():
             identity = record.scope, record.source, record.names, record.start, record.end
             return msgspec.json.encode((*identity, record.part))

@@ -6,6 +6,7 @@ from datetime import datetime
 from pipeline.records.base import Labelled
 from pipeline.records.dead_letter import DeadLetter
 from pipeline.records.event import Event
+from pipeline.records.finding import Finding
 from pipeline.records.jvm import Jvm
 from pipeline.records.names import SCOPE_NAMES, Names, Scope
 from pipeline.records.sample import Sample
@@ -41,6 +42,8 @@ class Selection:
                 return (not self.since or record.end > self.since) and (
                     not self.until or record.start < self.until
                 )
+            case Finding(start=datetime() as start, last_seen=datetime() as last):
+                return (self.since or last) <= last and start <= (self.until or start)
             case Jvm(start=start):  # a run that began earlier may still have been running
                 return not (self.until and start and start > self.until)
             case (

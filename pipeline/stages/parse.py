@@ -158,6 +158,9 @@ class Parse:
             record.label(feed.names)
             self._output.records.append(record)
             self._counts["samples", ""] += 1
+        for finding in reading.findings:
+            finding.label(feed.names)
+            self._output.records.append(finding)
         for run in reading.changed_runs.values():
             if run.events or feed.history.get(run.id):  # else it was only a known run's late header
                 self._changed_runs[run.id] = feed.names, run

@@ -54,11 +54,8 @@ def check(file: str, rows: Iterable[Row], named: CollectorName | None = None) ->
     for before, row, after in _with_neighbours(rows):
         checked.rows += 1
         collector = named or collector_of(row.columns)
-        for rule in rules_for(row.columns, collector):
-            if not rule.holds(row.columns):
-                torn = _is_torn(rule, row.columns, [n for n in (before, after) if n], collector)
-                values = {column: row.columns[column] for column in rule.columns}
-                (checked.torn if torn else checked.broken).add(Breach(row.line, rule.text, values))
+        for breach, torn in breaches(before, row, after, named):
+            (checked.torn if torn else checked.broken).add(breach)
         for column in _fallen(before or {}, row.columns):
             values = {"before": (before or {})[column], column: row.columns[column]}
             checked.broken.add(Breach(row.line, f"{column} never falls", values))
@@ -68,6 +65,18 @@ def check(file: str, rows: Iterable[Row], named: CollectorName | None = None) ->
             checked.runs.append(rates_between(first.columns, row.columns, lines, collector))
             first = None
     return checked
+
+
+def breaches(
+    before: Columns | None, row: Row, after: Columns | None, named: CollectorName | None
+) -> Iterator[tuple[Breach, bool]]:
+    """Each rule that the row breaks, and whether its neighbours show that it is only torn."""
+    collector = named or collector_of(row.columns)
+    for rule in rules_for(row.columns, collector):
+        if not rule.holds(row.columns):
+            torn = _is_torn(rule, row.columns, [n for n in (before, after) if n], collector)
+            values = {column: row.columns[column] for column in rule.columns}
+            yield Breach(row.line, rule.text, values), torn
 
 
 def _with_neighbours(rows: Iterable[Row]) -> Iterator[tuple[Columns | None, Row, Columns | None]]:

@@ -12,6 +12,7 @@ from pipeline.sinks.kinds import KIND_OF, SINKS
 from pipeline.sinks.schemas import schema_text
 from tests.support.logs import filebeat, header, pauses
 from tests.support.needs import ROOT
+from tests.support.sampled import broken_rows, profiled
 from tests.support.stages import Stages
 
 
@@ -23,7 +24,9 @@ def test_the_schema_files_are_those_of_the_record_types():
 
 
 def test_every_kind_of_record_opens_with_its_schema_file_alone():
-    records = Stages().send([*filebeat(header() + pauses(3)), None]).settle().records
+    values = [*filebeat(header() + pauses(3)), None, *filebeat(broken_rows(1), "/jstat.txt")]
+    values += profiled("jdk17-g1", "Stacktrace")
+    records = Stages().send(values).settle().records
     assert {KIND_OF[type(record)] for record in records} == set(SINKS)
     for record in records:
         schema = json.loads((ROOT / "schemas" / f"{KIND_OF[type(record)]}.avsc").read_text())

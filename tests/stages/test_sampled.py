@@ -8,6 +8,7 @@ import pytest
 
 from pipeline.files.logs import group_logs
 from pipeline.files.reading import Logs
+from pipeline.records.finding import Finding
 from pipeline.records.names import SCOPE_NAMES, Names
 from pipeline.records.sample import Sample
 from pipeline.records.stack import Stack
@@ -252,6 +253,7 @@ def test_jstat_s_rows_in_files_and_in_the_stream(path):
     )
     assert [s.columns for s in samples_of(path)] == [s.columns for s in stages.of(Sample)] == rows
     assert (len(result["runs"]), result["lines"]["unparsed"]) == (1, 0)
+    assert result["findings"] == stages.of(Finding) == []
     paused = None
     if "GCT" in rows[0] and "shenandoah" not in path.name:
         paused = pytest.approx(rows[-1]["GCT"] - rows[0]["GCT"], abs=0.0025)

@@ -16,7 +16,7 @@ from pipeline.stages.stored import FORMAT_VERSION
 from pipeline.stats.windows import merge_windows
 from tests.support.logs import T0, filebeat, header, pauses
 from tests.support.needs import shared
-from tests.support.sampled import profiled
+from tests.support.sampled import broken_rows, profiled
 from tests.support.stages import Stages
 
 NOW = T0 + 400 * 86_400
@@ -72,7 +72,7 @@ def inputs():
         "jdk21-zgcgen-leak",
     ):
         yield filebeat(lines(f"corpus/jvm/{name}.log", 150), f"/{name}.log")
-    yield filebeat(lines("samples/jstat/jdk17-g1-gc-t.txt", 9), "/jstat.txt")
+    yield filebeat(broken_rows(1), "/jstat.txt")
     yield shared("samples/shippers/filebeat9-disordered.ndjson").read_bytes().splitlines()
     yield [line.encode() for line in header(NOW - 40) + pauses(40, start=NOW - 40)]
     yield (

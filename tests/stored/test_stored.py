@@ -33,7 +33,7 @@ def holds(new, old):
 
 
 def test_sink_records_open_whole(snapshot):
-    assert {"events", "windows", "jvms", "samples", "stacks", "dead-letters"} <= {
+    assert {"events", "windows", "jvms", "samples", "stacks", "findings", "dead-letters"} <= {
         k for k, _, _ in snapshot.sinks
     }
     for record, (_, _, as_json) in zip(opened(snapshot), snapshot.sinks, strict=True):

@@ -62,3 +62,12 @@ def jstat_rows(path):
         for line in lines
         if line != names
     ]
+
+
+def broken_rows(*rows):
+    """Real rows of jstat -gccapacity, with NGC far over its maximum in these."""
+    lines = shared("samples/jstat/jdk17-serial-gccapacity-t.txt").read_text().splitlines()
+    for row in rows:
+        cells = lines[row].split()
+        lines[row] = " ".join([*cells[:3], "9999999.0", *cells[4:]])
+    return lines
