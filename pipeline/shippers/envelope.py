@@ -77,18 +77,16 @@ class Opener:
             record = decode_line(text)
         except MalformedError as error:
             raise UnreadableError("malformed-profile", str(error)) from None
-        digest = int.from_bytes(
-            blake2b(text[text.find("{") :].rstrip().encode(), digest_size=7).digest()
-        )
+        body = text[text.find("{") :].rstrip()
+        digest = int.from_bytes(blake2b(body.encode(), digest_size=7).digest())
         size = len(msgspec.msgpack.encode(record))
         report = (
             Report(digest, size, stack=record)
             if isinstance(record, Stack)
             else Report(digest, size, record)
         )
-        return profiled_origin(
-            record.run or "", record.names, facts_of(document, self._fields)
-        ), report
+        facts = facts_of(document, self._fields)
+        return profiled_origin(record.run or "", record.names, facts), report
 
     def _open_otlp(self, resource_logs: object, key: bytes | None, time: float) -> list[Opened]:
         opened = []

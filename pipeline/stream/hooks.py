@@ -130,15 +130,10 @@ class Consumer(driver.Consumer):
         if not app.is_current:
             return {}
         await app.owner.fence(partitions)
-        end_offsets, asked = (
-            thread._ensure_consumer().end_offsets,
-            [TopicPartition(*tp) for tp in partitions],
-        )
-        ends = (
-            {TP(*tp): end for tp, end in (await thread.call_thread(end_offsets, asked)).items()}
-            if asked
-            else {}
-        )
+        ask = thread._ensure_consumer().end_offsets
+        asked = [TopicPartition(*tp) for tp in partitions]
+        answers = await thread.call_thread(ask, asked) if asked else {}
+        ends = {TP(*tp): end for tp, end in answers.items()}
         if app.is_current and app.consumer_generation_id == generation:
             app.changelog_ends = ends
         return ends
