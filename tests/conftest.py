@@ -1,9 +1,19 @@
+import signal
+
 import pytest
 
 from pipeline.local.broker import Broker
 from tests.support.cluster import Cluster
 from tests.support.needs import program
 from tests.support.waiting import free_port
+
+
+@pytest.fixture(scope="session", autouse=True)
+def children_hear_signals():
+    """Under nohup or `&` these are ignored. A child inherits that, but not a handler."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
