@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 from pipeline.profiler.flat import nested
-from pipeline.profiler.secrets import MAX_CHARS, masked_argument, masked_command
+from pipeline.profiler.secrets import masked_argument, masked_command, masked_location
 from pipeline.profiler.wire import Number, Wire, WireIo, WirePool
 from pipeline.records.names import MAX_LABEL_CHARS, UNKNOWN, Names
 from pipeline.records.sample import (
@@ -179,9 +179,9 @@ def _process(wire: Wire) -> Process:
         wire.agent_version,
         wire.cmdline and masked_command(wire.cmdline),
         wire.jvm_input_arguments and masked_command(wire.jvm_input_arguments),
-        wire.jvm_class_path and wire.jvm_class_path[:MAX_CHARS],
-        wire.app_jar,
-        wire.app_class,
+        masked_location(wire.jvm_class_path),
+        masked_location(wire.app_jar),
+        masked_location(wire.app_class),
         *map(_whole, (wire.xmx_bytes, wire.fragment_seq, wire.fragment_count)),
     )
 

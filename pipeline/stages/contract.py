@@ -18,9 +18,10 @@ from pipeline.stages.stored import versioned
 
 PACKED_BYTES = 256 * 1024
 EXCERPT_BYTES = 1024
-# Where these are, any word may be a secret, and a broken record can't be taken apart to see.
+# In a profiler's record any word may be a secret, and a broken one can't be taken apart to see.
+# Arguments in any other text are left to `redact`.
 _MAY_HOLD_SECRETS = re.compile(
-    rb"processUuid|cmdline|jvmInputArg|metricName|arg\.\d|CommandLine flags"
+    rb"processUuid|cmdline|jvmInputArg|jvmClassPath|appJar|metricName|arg\.\d"
 )
 
 # What the stages count, by name and reason. `sinks.catalogue` lists the names.

@@ -156,7 +156,7 @@ def test_the_header_gives_the_setup_without_secrets():
     assert items[0] == Mark.START
     assert (known.version, known.collector, known.cpus) == ("1.8.0_472-b08", "G1", 4)
     assert known.heap_max_bytes == 128 * M
-    assert known.flags[2:4] == ("-XX:OnOutOfMemoryError=***", "-XX:Agent=port=1,apiToken=***")
+    assert known.flags[2:4] == ("-XX:OnOutOfMemoryError=***", "-XX:Agent=***")
 
 
 def test_rotation_is_no_start():

@@ -5,12 +5,11 @@ import re
 from pipeline.gclog.classic.state import ClassicState
 from pipeline.gclog.classic.tokens import Found, Tokens
 from pipeline.gclog.figures import BYTES, MAX_BYTES, SIZE, size
-from pipeline.gclog.text import clip, redact
+from pipeline.gclog.text import clip, masked_flag
 
 tokens = Tokens()
 
-MAX_FLAGS_LENGTH = 8000
-MAX_FLAG_LENGTH = 300
+MAX_FLAGS = 200
 
 # The first that is set decides, as ParNew can serve either CMS or the serial old generation.
 _COLLECTORS = {
@@ -59,7 +58,7 @@ def _rotation(log: ClassicState, found: Found) -> None:
 @tokens.on(r"CommandLine flags: (?P<flags>-XX:.*+)", distinctive=True)
 def _flags(log: ClassicState, found: Found) -> None:
     text = found["flags"].rstrip()
-    kept = _BETWEEN_FLAGS.split(redact(clip(text, MAX_FLAGS_LENGTH)))
+    kept = _BETWEEN_FLAGS.split(text)[:MAX_FLAGS]
     settings = {
         _FIELDS[name]: int(value)
         for name, value in _SETTING.findall(text)
@@ -68,7 +67,7 @@ def _flags(log: ClassicState, found: Found) -> None:
     collector = next((name for flag, name in _COLLECTORS.items() if flag in text), None)
     log.rotated = False
     log.learn(
-        flags=tuple(flag[:MAX_FLAG_LENGTH] for flag in kept),
+        flags=tuple(clip(masked_flag(flag.rstrip())) for flag in kept),
         collector=collector or log.setup.collector,
         **settings,
     )

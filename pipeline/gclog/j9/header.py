@@ -2,7 +2,7 @@
 
 from pipeline.gclog.j9.state import Handlers, J9State
 from pipeline.gclog.j9.tags import Tag
-from pipeline.gclog.text import clip, redact
+from pipeline.gclog.text import clip, masked_flag
 
 MAX_FLAGS = 100
 MAX_CPUS = 100_000
@@ -48,4 +48,4 @@ def _attribute(log: J9State, tag: Tag) -> None:
 def _argument(log: J9State, tag: Tag) -> None:
     flag, flags = tag.get("name", ""), log.setup.flags or ()
     if flag.startswith(_GC_FLAGS) and len(flags) < MAX_FLAGS:
-        log.learn(flags=(*flags, redact(clip(flag))))
+        log.learn(flags=(*flags, clip(masked_flag(flag))))
