@@ -1,11 +1,13 @@
 """What survives collection, from samples that fall anywhere on the heap's sawtooth."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from pipeline.records.sample import Collector, Pool, Sample
 
 MAX_STRETCHES = 512
+MAX_FULL_COLLECTIONS = 4096
 # One sample may lie anywhere on a tooth. The lowest of several lies near its foot.
 SAMPLES_PER_TROUGH = 5
 # G1's mixed collections have no counter of their own, and show only as a fall to this share.
@@ -38,12 +40,46 @@ class _Stretch(NamedTuple):
 
 
 @dataclass
+class _AfterFull:
+    """The old generation's level in the first sample after each full collection.
+
+    These are never merged, as stretches are: one short peak is enough to run out of memory.
+    """
+
+    # By the count of full collections: the count of all collections, and the level.
+    _firsts: dict[int, tuple[int, int]] = field(default_factory=dict)
+    _highest: int = 0
+
+    def add(self, fulls: int, collections: int, level: int) -> None:
+        self._highest = max(self._highest, level)
+        if not self._overflowed:
+            first = collections, level
+            self._firsts[fulls] = min(first, self._firsts.get(fulls, first))
+
+    def most(self) -> int | None:
+        """The most that may have survived one."""
+        return self._highest if self._overflowed else max(self._levels()[1:], default=None)
+
+    def held(self) -> int:
+        """The highest level that stood both before and after one."""
+        return 0 if self._overflowed else max(map(min, pairwise(self._levels())), default=0)
+
+    @property
+    def _overflowed(self) -> bool:
+        return len(self._firsts) > MAX_FULL_COLLECTIONS
+
+    def _levels(self) -> list[int]:
+        return [level for _, (_, level) in sorted(self._firsts.items())]
+
+
+@dataclass
 class LiveHeap:
     """One run's. The count of collections orders its samples, so they may come in any order."""
 
     _stretches: dict[int, _Stretch] = field(default_factory=dict)
     _halvings: int = 0
     _most_kept: int = 0
+    _after_full: _AfterFull = field(default_factory=_AfterFull)
 
     def add(self, sample: Sample) -> None:
         used = [(pool, pool.used_bytes) for pool in sample.pools if pool.used_bytes is not None]
@@ -52,6 +88,8 @@ class LiveHeap:
             return
         collections = sum(c.count or 0 for c in sample.collectors)
         old_count = sum(c.count or 0 for c in sample.collectors if _collects_old(c))
+        fulls = sum(c.count or 0 for c in sample.collectors if _collects_all(c))
+        self._after_full.add(fulls, collections, sum(old))
         # Until the first collection, whatever is in Eden may be live.
         kept = sum(n for pool, n in used if pool.heap and not (collections and "Eden" in pool.name))
         self._most_kept = max(self._most_kept, kept)
@@ -66,7 +104,10 @@ class LiveHeap:
         collected = teeth[1:]
         if not collected or teeth[-1].high > UNTRIED * max(tooth.high for tooth in teeth[:-1]):
             return Live(self._most_kept, True, len(teeth) - 1)
-        return Live(_highest_trough(collected), False, len(teeth) - 1)
+        return Live(max(_highest_trough(collected), self._after_full.held()), False, len(teeth) - 1)
+
+    def most_after_full(self) -> int | None:
+        return self._after_full.most()
 
     def _put(self, key: int, stretch: _Stretch) -> None:
         known = self._stretches.get(key)
@@ -114,4 +155,10 @@ def _is_young(pool: Pool) -> bool:
 def _collects_old(collector: Collector) -> bool:
     if collector.kind == "cycle":
         return "Minor" not in collector.name
-    return collector.kind == "full" or collector.name in ("ConcurrentMarkSweep", "FGC")
+    return _collects_all(collector)
+
+
+def _collects_all(collector: Collector) -> bool:
+    """CMS's cycles count too, as its full collections can't be told from them."""
+    may_be_cms = collector.kind != "cycle" and collector.name in ("ConcurrentMarkSweep", "FGC")
+    return collector.kind == "full" or may_be_cms

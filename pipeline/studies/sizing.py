@@ -11,6 +11,7 @@ from pipeline.studies.usage import Usage
 MIB = 2**20
 STEP_MIB = 64
 HEAP_PER_LIVE = 3
+HEAP_PER_SURVIVED = 1.5  # Serial and Parallel give the old generation two thirds of the heap
 OFF_HEAP_HEADROOM = 1.25
 BUSY_PAUSE_PERCENT = 5
 BUSY_CYCLE_PERCENT = 25
@@ -24,7 +25,8 @@ SPARK_LEAST_OVERHEAD_MIB = 384
 SPARK_OVERHEAD_SHARE = 0.1
 
 HEAP_RULE = (
-    f"The heap is {HEAP_PER_LIVE} times the peak live heap, rounded up to {STEP_MIB} MiB. A JVM "
+    f"The heap is {HEAP_PER_LIVE} times the peak live heap, and at least {HEAP_PER_SURVIVED} "
+    f"times the most seen after a full collection, rounded up to {STEP_MIB} MiB. A JVM "
     f"that is busy with GC (pauses {BUSY_PAUSE_PERCENT}% of the time, or concurrent cycles "
     f"{BUSY_CYCLE_PERCENT}%) is never shrunk, and only a busy one is grown."
 )
@@ -62,7 +64,8 @@ def _suggestion(usage: Usage) -> Suggestion | None:
         return None
     spark = usage.role in SPARK_ROLES
     least = SPARK_LEAST_HEAP_MIB if spark else STEP_MIB
-    wanted = max(least, _in_steps(HEAP_PER_LIVE * usage.peak_live_bytes))
+    floor = HEAP_PER_SURVIVED * (usage.peak_after_full_bytes or 0)
+    wanted = max(least, _in_steps(max(HEAP_PER_LIVE * usage.peak_live_bytes, floor)))
     present = ceil((usage.xmx_bytes or 0) / MIB)
     verdict, reason = _verdict(usage, wanted, present)
     if verdict == "keep" and not present:

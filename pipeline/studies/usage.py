@@ -27,6 +27,7 @@ class Usage(Struct, kw_only=True):
     peak_heap_bytes: int | None
     peak_live_bytes: int | None
     live_is_upper_bound: bool | None
+    peak_after_full_bytes: int | None
     old_collections: int
     peak_rss_bytes: int | None
     peak_off_heap_bytes: int | None
@@ -112,6 +113,7 @@ def _usage(names: Names, runs: list[_Run]) -> Usage:
         peak_heap_bytes=_highest(run.peaks["heap"] for run in runs),
         peak_live_bytes=live.n_bytes if live else None,
         live_is_upper_bound=live.upper_bound if live else None,
+        peak_after_full_bytes=_highest(run.live.most_after_full() for run in runs),
         old_collections=sum(live.old_collections for live in lives),
         peak_rss_bytes=_highest(run.peaks.get("rss") for run in runs),
         peak_off_heap_bytes=_highest(run.off_heap for run in runs),

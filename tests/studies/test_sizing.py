@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pipeline.records.sample import Collector, Pool, Process, Sample
-from pipeline.studies.live_heap import MAX_STRETCHES, LiveHeap
+from pipeline.studies.live_heap import MAX_FULL_COLLECTIONS, MAX_STRETCHES, LiveHeap
 from pipeline.studies.sizing import MIB, size_up
 from pipeline.studies.usage import usages
 
@@ -60,7 +60,26 @@ def test_a_counter_shows_collections_that_free_nothing():
 
 def test_collections_faster_than_samples_do_not_give_the_top():
     levels = [900, 300, 1200, 600] * 20
-    assert sized(run(levels, fulls=range(0, 800, 10))).usage.peak_live_bytes == 300 * MIB
+    assert sized(run(levels, fulls=range(0, 800, 10))).usage.peak_live_bytes == 600 * MIB
+
+
+@pytest.mark.parametrize("calm", [30, 1000], ids=["a short run", "a run of merged stretches"])
+def test_a_short_peak_that_survived_full_collections_is_live(calm):
+    levels = [500] * calm + [5120] * 4 + [500] * calm
+    sizing = sized(run(levels, fulls=range(len(levels)), xmx=8192))
+    assert sizing.usage.peak_live_bytes == 5120 * MIB
+    assert (sizing.suggestion.verdict, sizing.suggestion.settings) == ("keep", ["-Xmx8192m"])
+
+
+def test_one_sample_after_a_full_collection_sets_a_floor():
+    sizing = sized(run([*SAWTOOTH, 2048, *SAWTOOTH], fulls=[0] * 60 + [1] * 61))
+    assert sizing.usage.peak_after_full_bytes == 2048 * MIB
+    assert sizing.suggestion.settings == ["-Xmx3072m"]
+
+
+def test_past_the_cap_on_full_collections_the_floor_is_the_highest_level():
+    levels = [500] * (MAX_FULL_COLLECTIONS + 9) + [2048, 500]
+    assert sized(run(levels, fulls=range(len(levels)))).usage.peak_after_full_bytes == 2048 * MIB
 
 
 @pytest.mark.parametrize("start", [[], [30, 20]], ids=["never", "only at the start"])
