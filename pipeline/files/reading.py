@@ -10,6 +10,7 @@ from pipeline.files.period import Period
 from pipeline.files.profiles import Profiles
 from pipeline.files.source import LogFile
 from pipeline.files.text import blocks
+from pipeline.gclog.wrappers import Unwrapper
 from pipeline.profiler.decoding import MARKER
 from pipeline.records.event import Event
 from pipeline.records.names import Names
@@ -117,10 +118,8 @@ class Logs:
         for lines, too_long, stored_bytes in blocks(file):
             self.lines.total += len(lines) + too_long
             self.lines.too_long += too_long
-            reports = [line for line in lines if MARKER in line]
-            if reports:
-                lines = [line for line in lines if MARKER not in line]
-            reading = track.read(lines, history, None)
+            others, reports = _without_reports(lines, track.reader.unwrapper)
+            reading = track.read(others, history, None)
             for line in reports:
                 profiles.take(line, file, reading)
             yield reading
@@ -137,3 +136,11 @@ class Logs:
                 raise UserError(f"In {file}, {fault}.") from None
             reading.changed_runs.clear()
         return reading
+
+
+def _without_reports(lines: list[str], unwrapper: Unwrapper) -> tuple[list[str], list[str]]:
+    """A log's own lines, and the profiler's, which a container runtime may have split."""
+    if not unwrapper.unfinished and not any(MARKER in line for line in lines):
+        return lines, []
+    lines = list(unwrapper.unwrap(lines))
+    return [x for x in lines if MARKER not in x], [x for x in lines if MARKER in x]

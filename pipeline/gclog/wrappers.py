@@ -82,6 +82,12 @@ class Unwrapper(Struct, omit_defaults=True):
         return [line.removesuffix("\r") for line in lines]
 
 
+def cri_part(text: str, stream: object, final: bool) -> str:
+    """Wrap again a part that a shipper took out of CRI's wrapping, and didn't join."""
+    name = "stderr" if stream == "stderr" else "stdout"
+    return f"1970-01-01T00:00:00Z {name} {'F' if final else 'P'} {text}"
+
+
 def _as_docker(line: str) -> _Docker | None:
     if '"stream"' not in line:
         return None

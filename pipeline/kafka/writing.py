@@ -1,13 +1,18 @@
 """Makes Kafka records of sink records, in the format that the settings choose."""
 
+import time
+
 import msgspec
 
 from pipeline.kafka.topics import Topics
 from pipeline.records.base import Labelled
+from pipeline.records.dead_letter import Reason
 from pipeline.settings import Settings
 from pipeline.sinks import avro, framing
 from pipeline.sinks.kinds import KIND_OF, SINKS, key_of
 from pipeline.sinks.schemas import schema_of
+from pipeline.stages.contract import Place, dead_letter
+from pipeline.stages.shard import MAX_ENTRY_BYTES
 
 
 class SinkWriter:
@@ -28,6 +33,21 @@ class SinkWriter:
 
     def topic_value_key(self, record: Labelled) -> tuple[str, bytes, bytes | None]:
         return self._topics.sink(KIND_OF[type(record)]), self._value(record), key_of(record)
+
+    def fitted(self, record: Labelled, place: Place) -> tuple[str, bytes, bytes | None]:
+        """The record, or a dead letter if it can't be written. A crash would recur for ever."""
+        reason: Reason
+        try:
+            topic, value, key = self.topic_value_key(record)
+            if len(value) <= MAX_ENTRY_BYTES:
+                return topic, value, key
+            reason, fault = "too-long", f"it has {len(value)} bytes"
+        except (OverflowError, ValueError) as error:
+            reason, fault = "internal-error", repr(error)
+        detail = f"A record for {KIND_OF[type(record)]} was not written: {fault}."
+        letter = dead_letter(reason, detail, b"", place, time.time())
+        letter.label(record.names)
+        return self.topic_value_key(letter)
 
     def _value(self, record: Labelled) -> bytes:
         match self._settings.sink_format:

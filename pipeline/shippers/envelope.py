@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from pipeline.gclog.wrappers import Unwrapper, cri_part
 from pipeline.profiler.decoding import MARKER, MalformedError, decode_line
 from pipeline.records.stack import Stack
 from pipeline.shippers.fields import FIELDS, Document, Fields, take
@@ -28,12 +29,13 @@ CACHED_BYTES = 4096
 
 _DOCKER_MEMBERS = {"log", "stream", "time"}
 # Members that change from line to line, and say nothing that we need.
-_NOISE = ("time", "logtag", "_p", "log.file.record_number")
+_NOISE = ("time", "log.file.record_number")
 
 _decode = msgspec.json.Decoder().decode
 _canonical = msgspec.json.Encoder(order="deterministic").encode
 
-Opened = tuple[Origin, Line | Report]
+# A fault that costs only one line of a record stands in that line's place.
+Opened = tuple[Origin, Line | Report] | UnreadableError
 
 
 class Opener:
@@ -66,17 +68,19 @@ class Opener:
     def _opened(self, line: Line, document: Document, key: bytes | None) -> list[Opened]:
         if MARKER not in line.text:
             return [(self._identify(document, key), _checked(line))]
-        report = self._report(line.text, document)
-        if line.offset < 0:
-            return [report]
-        # Its file goes on without it, and must see no gap.
-        return [(self._identify(document, key), replace(line, text="")), report]
+        texts = line.text.split("\n")
+        reports = [self._report(_unwrapped(text), document) for text in texts if MARKER in text]
+        rest = "\n".join(text for text in texts if MARKER not in text)
+        if line.offset < 0 and not rest:
+            return reports
+        # Its file goes on without them, and must see no gap.
+        return [(self._identify(document, key), _checked(replace(line, text=rest))), *reports]
 
     def _report(self, text: str, document: Document) -> Opened:
         try:
             record = decode_line(text)
         except MalformedError as error:
-            raise UnreadableError("malformed-profile", str(error)) from None
+            return UnreadableError("malformed-profile", str(error))
         body = text[text.find("{") :].rstrip()
         digest = int.from_bytes(blake2b(body.encode(), digest_size=7).digest())
         size = len(msgspec.msgpack.encode(record))
@@ -89,7 +93,7 @@ class Opener:
         return profiled_origin(record.run or "", record.names, facts), report
 
     def _open_otlp(self, resource_logs: object, key: bytes | None, time: float) -> list[Opened]:
-        opened = []
+        opened: list[Opened] = []
         for resource, documents in otlp_lines(resource_logs):
             # Cut down to what we use, or a large resource would be paid for on every line.
             shared = {
@@ -97,8 +101,11 @@ class Opener:
                 for name, fact in facts_of(resource, self._fields).items()
             }
             for document in documents:
-                line = self._line(document, time, TRIMMED_BYTES)
-                opened += self._opened(line, shared | document, key)
+                try:
+                    line = self._line(document, time, TRIMMED_BYTES)
+                    opened += self._opened(line, shared | document, key)
+                except UnreadableError as fault:
+                    opened.append(fault)
         return opened
 
     def _line(self, document: Document, time: float, slack: int) -> Line:
@@ -115,12 +122,14 @@ class Opener:
             document.pop(name, None)
         if type(event := document.get("event")) is dict:
             event.pop("original", None)  # Logstash's second copy of the line
+        part = document.pop("_p", None) or document.pop("logtag", None)  # Fluent Bit's
+        whole = cri_part(text, document.get("stream"), part == "F") if part in ("F", "P") else text
         if type(offset) is not int or not 0 <= offset < MAX_OFFSET:
-            return Line(text, read_at)
+            return Line(whole, read_at)
         if "stream" in document or "log.iostream" in document:
             slack = _wrapping(text)
         cut = type(flags) is list and "truncated" in flags
-        return Line(text, read_at, offset, MAX_OFFSET if cut else offset + _size(text) + slack)
+        return Line(whole, read_at, offset, MAX_OFFSET if cut else offset + _size(text) + slack)
 
     def _identify(self, document: Document, key: bytes | None) -> Origin:
         """What is left is the same on every line of a file, so its meaning is worked out once."""
@@ -144,6 +153,10 @@ def _checked(line: Line) -> Line:
             "too-long", f"The line has {size} bytes; the limit is {MAX_MESSAGE_BYTES}."
         )
     return line
+
+
+def _unwrapped(text: str) -> str:
+    return next(Unwrapper().unwrap([text]), text)
 
 
 def _size(text: str) -> int:

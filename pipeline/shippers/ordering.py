@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from zlib import crc32
 
 from msgspec import Struct
@@ -22,6 +23,8 @@ class Sorting:
 
     repeats: int = 0
     late: list[Line] = field(default_factory=list)
+    # Taken for repeats, but read later than all the rest: a new file's, if its head follows.
+    doubtful: list[Line] = field(default_factory=list)
     # From a line that this file can't have held: the header before it, that line, and the rest.
     echo: list[Line] = field(default_factory=list)
     of_another_file: list[Line] = field(default_factory=list)
@@ -36,6 +39,8 @@ class FileOrder(Struct, omit_defaults=True):
     read_at: float = 0.0
     waiting: dict[int, tuple[Line, float]] = {}  # with the time that each came
     waiting_bytes: int = 0
+    furthest: int = -1  # the greatest offset so far
+    first: tuple[int, float] | None = None  # the offset and read time of the first line to come
     # Offsets strictly between a hole's two ends were given up on. Ascending, two numbers a hole.
     holes: list[int] = []
     head: dict[int, int] = {}  # checksums of the first lines, to tell a repeat from a new file
@@ -43,12 +48,14 @@ class FileOrder(Struct, omit_defaults=True):
 
     def offer(self, lines: list[Line], now: float) -> Sorting:
         sorting, waiting = Sorting(), self.waiting
+        self.first = self.first or (lines[0].offset, lines[0].read_at)
         for index, line in enumerate(lines):
             offset = line.offset
             if offset > self.last and offset not in waiting:
                 waiting[offset] = (line, now)
                 self.waiting_bytes += _weight(line)
-            elif self._contradicts(line):
+                self.furthest = max(self.furthest, offset)
+            elif self.contradicts(line):
                 sorting.echo = [heard for heard in self.echo if heard.offset < offset]
                 sorting.of_another_file, self.echo = lines[index:], []
                 break
@@ -57,6 +64,8 @@ class FileOrder(Struct, omit_defaults=True):
             else:
                 sorting.repeats += 1
                 self._hear_echo(line)
+                if line.read_at > self.read_at and offset not in self.head and offset <= self.last:
+                    sorting.doubtful.append(line)
         return sorting
 
     def release(self, overdue_before: float, keep_bytes: float) -> tuple[list[Line], int]:
@@ -86,10 +95,19 @@ class FileOrder(Struct, omit_defaults=True):
 
     def goes_on_with(self, line: Line) -> bool:
         """Whether this line comes right after the furthest so far."""
-        if not self.waiting:
-            return self.last < line.offset <= self.reach
-        furthest, _ = self.waiting[next(reversed(self.waiting))]
-        return furthest.offset < line.offset <= furthest.reach
+        reach = self.waiting[self.furthest][0].reach if self.waiting else self.reach
+        return self.furthest < line.offset <= reach
+
+    def came_after(self, line: Line) -> bool:
+        """A file is read from its start, so a line further on but read earlier is another's."""
+        offset, read_at = self.first or (0, 0.0)
+        return line.offset > offset and line.read_at < read_at
+
+    def contradicts(self, line: Line) -> bool:
+        if line.offset in self.waiting or line.offset in self.head:
+            return not self.began_with(line)
+        # We joined in the middle, and now the same inode or path begins again.
+        return line.offset == 0 and not self.fingerprinted and line.read_at > self.read_at
 
     def began_with(self, line: Line) -> bool:
         if line.offset in self.waiting:
@@ -112,12 +130,6 @@ class FileOrder(Struct, omit_defaults=True):
             older = self.holes[: len(self.holes) // 8 * 4]
             joined = zip(older[::4], older[3::4], strict=True)
             self.holes[: len(older)] = [end for hole in joined for end in hole]
-
-    def _contradicts(self, line: Line) -> bool:
-        if line.offset in self.waiting or line.offset in self.head:
-            return not self.began_with(line)
-        # We joined in the middle, and now the same inode or path begins again.
-        return line.offset == 0 and not self.fingerprinted and line.read_at > self.read_at
 
     def _fill_hole(self, line: Line) -> bool:
         index = bisect_right(self.holes, line.offset)
@@ -145,6 +157,11 @@ def unbroken(lines: list[Line]) -> Iterator[list[Line]]:
         if end == len(lines) or not previous.offset < lines[end].offset <= previous.reach:
             yield lines[first:end]
             first = end
+
+
+def latest(lines: list[Line], most_bytes: int) -> list[Line]:
+    sizes = list(accumulate(map(_weight, reversed(lines))))
+    return lines[len(lines) - bisect_right(sizes, most_bytes) :]
 
 
 def _is_joined(line: Line, reach: int) -> bool:

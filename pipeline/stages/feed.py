@@ -6,11 +6,12 @@ from pipeline.records.names import Names
 from pipeline.runs.history import History
 from pipeline.runs.track import Track
 from pipeline.shippers.line import Line, Origin, Report
-from pipeline.shippers.ordering import FileOrder
+from pipeline.shippers.ordering import FileOrder, latest
 from pipeline.stages.contract import Place
 
 NO_OFFSETS = ""  # the name of the one file that all such lines of a feed are taken to be
 _FORMER = "~"  # in the name of a file whose inode, path or fingerprint another has taken
+DOUBTFUL_BYTES = 64 * 1024
 
 
 class File(Struct, omit_defaults=True):
@@ -29,6 +30,7 @@ class Feed(Struct, omit_defaults=True):
     place: Place  # of the first of its latest lines
     profiled: bool = False
     files: dict[str, File] = {}
+    doubtful: dict[str, list[Line]] = {}  # see `Sorting`; of one file, by its name
     turn: int = 0  # counts chunks, since a whole batch comes at one time
     active_at: float = 0.0
     empty_windows: float = 0.0  # spent of the allowance that `tally` gives each feed
@@ -59,6 +61,16 @@ class Feed(Struct, omit_defaults=True):
     def formers(self, name: str) -> list[str]:
         """The files that went by this name before, oldest first."""
         return [other for other in self.files if other.startswith(name + _FORMER)]
+
+    def doubt(self, name: str, lines: list[Line]) -> None:
+        read_at = self.files[name].order.read_at
+        kept = [line for line in self.doubtful.get(name, ()) if line.read_at > read_at] + lines
+        self.doubtful = {name: latest(kept, DOUBTFUL_BYTES)} if kept else {}
+
+    def came_before_head(self, name: str, head: Line) -> list[Line]:
+        """The lines of a new file that were taken for repeats, since they overtook its head."""
+        doubtful = self.doubtful.pop(name, ())
+        return [x for x in doubtful if x.offset > head.offset and x.read_at >= head.read_at]
 
     def replace(self, name: str, line: Line) -> None:
         """This line shows that another file has the name: one that had it before, or a new one."""

@@ -87,9 +87,16 @@ class Parse:
             record.label(names)
             output.records.append(record)
         self._changed_runs.clear()
-        keyed = ((msgspec.msgpack.encode(delta.row), delta) for delta in self._tally.drain())
-        output.onward = pack(keyed, self._partitions)
+        output.onward = pack(self._deltas(), self._partitions)
         return output
+
+    def _deltas(self) -> Iterator[tuple[bytes, msgspec.Raw]]:
+        encode = msgspec.msgpack.encode
+        for delta in self._tally.drain():
+            try:
+                yield encode(delta.row), msgspec.Raw(encode(delta))
+            except OverflowError:  # a crash would recur for ever
+                log.exception("A bug in gcstream cost %r some totals. Please report it.", delta.row)
 
     def _sweep(self, moment: Moment) -> None:
         for name, feed in list(self.shard.entries.items()):

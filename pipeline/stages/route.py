@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from pipeline.shippers.envelope import Opened, Opener
+from pipeline.shippers.envelope import Opener
 from pipeline.shippers.line import Line, Origin, Report, UnreadableError
 from pipeline.stages.contract import Counts, Input, Moment, Output, Place, dead_letter, pack
 
@@ -59,18 +59,21 @@ class Route:
         self._output, self._chunks, self._filling = Output(), [], {}
         return output
 
-    def _open(self, record: Input, now: float) -> list[Opened]:
+    def _open(self, record: Input, now: float) -> list[tuple[Origin, Line | Report]]:
         stamp = record.timestamp
         time = stamp / 1000 if stamp and 0 < stamp < now * 1000 else now
         try:
-            return self._opener.open(record.key, record.value, time)
-        except UnreadableError as fault:
-            reason, detail = fault.reason, fault.detail
+            opened = self._opener.open(record.key, record.value, time)
+        except UnreadableError as error:
+            opened = [error]
         except Exception as error:  # a crash would recur for ever
             log.exception("A bug in gcstream cost a record. Please report it.")
-            reason, detail = "internal-error", repr(error)
-        self._counts["dead_letters", reason] += 1
-        self._output.records.append(
-            dead_letter(reason, detail, record.value or b"", Place.of(record), now)
-        )
-        return []
+            opened = [UnreadableError("internal-error", repr(error))]
+        lines = [part for part in opened if isinstance(part, tuple)]
+        if len(lines) < len(opened):
+            fault = next(part for part in opened if isinstance(part, UnreadableError))
+            self._counts["dead_letters", fault.reason] += 1
+            self._output.records.append(
+                dead_letter(fault.reason, fault.detail, record.value or b"", Place.of(record), now)
+            )
+        return lines

@@ -44,9 +44,8 @@ class Visit:
             self._read_as_they_come(origin, unordered)
             lines = [line for line in lines if line.offset >= 0]
         while lines:
-            formers = [] if origin.fingerprinted else feed.formers(origin.file)
-            if formers and self.moment.now - feed.files[formers[-1]].active_at < TURN_SECONDS:
-                lines = self._offer_around_rotation(formers[-1], origin, lines)
+            if formers := feed.formers(origin.file):
+                lines = self._offer_among(formers, origin, lines)
             else:
                 lines = self._offer_to(origin.file, origin, lines)
             if len(feed.files) > 2 * MAX_FILES:
@@ -77,26 +76,40 @@ class Visit:
         sorting = file.order.offer(lines, self.moment.now)
         self.counts["repeated_lines", ""] += sorting.repeats
         self._read_late(file, sorting.late)
-        if sorting.of_another_file:
-            self.feed.replace(name, sorting.of_another_file[0])
+        if sorting.doubtful or name in self.feed.doubtful:
+            self.feed.doubt(name, sorting.doubtful)
+        if not (others := sorting.of_another_file):
+            return []
+        self.feed.replace(name, others[0])
+        early = self.feed.came_before_head(name, others[0])
         # A file that is known again has had its header.
-        return (
-            sorting.of_another_file
-            if name in self.feed.files
-            else sorting.echo + sorting.of_another_file
-        )
+        return others if name in self.feed.files else sorting.echo + others[:1] + early + others[1:]
 
-    def _offer_around_rotation(self, former: str, origin: Origin, lines: list[Line]) -> list[Line]:
-        """A shipper that sends only paths goes on with the old file under the new one's name."""
-        files = self.feed.files
+    def _offer_among(self, formers: list[str], origin: Origin, lines: list[Line]) -> list[Line]:
         for index, line in enumerate(lines):
-            current = files.get(origin.file)
-            is_old = files[former].order.goes_on_with(line) and not (
-                current and current.order.goes_on_with(line)
-            )
-            if rest := self._offer_to(former if is_old else origin.file, origin, [line]):
+            if rest := self._offer_to(self._owner(formers, origin, line), origin, [line]):
                 return rest + lines[index + 1 :]
         return []
+
+    def _owner(self, formers: list[str], origin: Origin, line: Line) -> str:
+        """Of the files that have gone by one name. Never a former one that would refuse it."""
+        files = self.feed.files
+        if origin.file not in files:
+            return origin.file
+        current, former = files[origin.file].order, files[formers[-1]]
+        if current.came_after(line):
+            older = ((name, files[name].order) for name in reversed(formers))
+            fit = (
+                n for n, order in older if not (order.came_after(line) or order.contradicts(line))
+            )
+            return next(fit, origin.file)
+        # A shipper that sends only paths goes on with the old file under the new one's name.
+        side_by_side = (
+            not origin.fingerprinted and self.moment.now - former.active_at < TURN_SECONDS
+        )
+        beyond = line.offset > current.last and not current.goes_on_with(line)
+        old = side_by_side and beyond and former.order.goes_on_with(line)
+        return formers[-1] if old else origin.file
 
     def _start_files(self, crowded: bool) -> None:
         """Give new files their turn, oldest first. Each goes on from the one before, if it can."""

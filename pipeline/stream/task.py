@@ -11,7 +11,7 @@ from prometheus_client import Histogram
 
 from pipeline.kafka.progress import Committed
 from pipeline.kafka.writing import SinkWriter
-from pipeline.stages.contract import Moment, Stage
+from pipeline.stages.contract import Moment, Place, Stage
 from pipeline.stream.hooks import Batch
 from pipeline.stream.tables import ShardTable
 from pipeline.stream.transactions import TIMEOUT_SECONDS, Outgoing, Transactions
@@ -90,8 +90,9 @@ class Task:
 
     def _outgoing(self, position: Committed) -> Iterator[Outgoing]:
         step, output, shard = self.step, self.stage.drain(), self.stage.shard
+        place = Place(self.tp.topic, self.tp.partition, position.offset)
         for record in output.records:
-            yield Outgoing(*self._sinks.topic_value_key(record))
+            yield Outgoing(*self._sinks.fitted(record, place))
         if step.onward:
             for partition, packed in output.onward:
                 yield Outgoing(step.onward, packed, None, partition)

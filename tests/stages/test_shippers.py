@@ -8,7 +8,7 @@ from pipeline.errors import UserError
 from pipeline.records.names import Names
 from pipeline.shippers.envelope import Opener
 from pipeline.shippers.fields import with_named
-from tests.support.logs import T0, date
+from tests.support.logs import T0, date, pauses
 from tests.support.needs import shared
 from tests.support.stages import Stages
 
@@ -100,3 +100,25 @@ def test_the_zone_of_a_live_j9_log_is_found_from_when_it_is_read():
     (live,) = Stages(T0 + 2).send([line], key=b"k").settle().pauses()
     (old,) = Stages(T0 + 400).send([line], key=b"k").settle().pauses()
     assert (live.end.timestamp(), old.end.timestamp()) == (T0, T0 - 5 * 3600)
+
+
+def test_cri_parts_that_fluent_bit_did_not_join_are_whole():
+    values = [
+        json.dumps({"log": text, "stream": "stdout", "_p": part, "host": "node-1"})
+        for line in pauses(5)
+        for part, text in (("P", line[:70]), ("F", line[70:]))
+    ]
+    stages = Stages(restarting=True).send(values, batch=3).settle()
+    assert (len(stages.pauses()), stages.dead_letters()) == (5, [])
+
+
+@pytest.mark.parametrize(
+    ("bad", "reason"),
+    [('INFO {"processUuid":"x"}', "malformed-profile"), ("x" * 300_000, "too-long")],
+    ids=lambda value: value[:9],
+)
+def test_a_bad_line_costs_no_other_of_its_otlp_record(bad, reason):
+    records = [{"body": {"stringValue": text}} for text in [bad, *pauses(5)]]
+    value = json.dumps({"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]})
+    stages = Stages().send([value], key=b"k").settle()
+    assert (len(stages.pauses()), [x.reason for x in stages.dead_letters()]) == (5, [reason])

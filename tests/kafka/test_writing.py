@@ -1,0 +1,28 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from pipeline.kafka.writing import SinkWriter
+from pipeline.records.event import Event
+from pipeline.records.stack import Stack
+from pipeline.settings import Settings
+from pipeline.stages.contract import Place
+
+PLACE = Place("gc-chunks", 0, 7)
+NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
+ESCAPES = Stack(run="r", start=NOON, end=NOON, count=1, frames=["\x01" * 190_000])
+HUGE = Event(kind="pause", name="Young", duration_seconds=1.0, gc_id=2**70)
+
+
+@pytest.mark.parametrize(
+    ("form", "record", "topic"),
+    [
+        ("avro", ESCAPES, "gc-stacks"),
+        ("json", ESCAPES, "gc-dead-letters"),
+        ("avro", HUGE, "gc-dead-letters"),
+    ],
+    ids=["fits", "too long", "too great"],
+)
+def test_a_record_that_cannot_be_written_becomes_a_dead_letter(form, record, topic):
+    written, value, _ = SinkWriter(Settings(sink_format=form)).fitted(record, PLACE)
+    assert (written, len(value) < 200_000) == (topic, True)
