@@ -7,6 +7,7 @@ from pipeline.errors import UserError
 from pipeline.files.source import LogFile, find_files
 from pipeline.files.text import blocks
 from pipeline.gclog.jstat import JstatReader
+from pipeline.gclog.text import clip, redact
 from pipeline.records.sample import Sample
 from pipeline.studies.jstat_checks import Checked, Row, check
 from pipeline.studies.jstat_rules import CollectorName
@@ -35,15 +36,20 @@ def check_files(
 
 def _rows(file: LogFile, faults: list[str]) -> Iterator[Row]:
     reader, n_bad, first_bad = JstatReader(), 0, 0
+    stray = None
     for number, text in _numbered_lines(file):
         if not (reader.names or reader.claims(text)):
             continue
-        reader.read(text)
+        if not reader.read(text) and text.strip() and not stray:
+            # jstat says so in words when it loses its JVM, and the rows then end early.
+            stray = f"In {file}, line {number} is not a row: {clip(redact(text.strip()))!r}."
         item = reader.ready.pop() if reader.ready else None
         if isinstance(item, Sample):
             yield Row(number, item.columns)
         elif item is not None:
             n_bad, first_bad = n_bad + 1, first_bad or number
+    if stray:
+        faults.append(stray)
     if n_bad:
         others = f", nor do {n_bad - 1:,} later ones" if n_bad > 1 else ""
         faults.append(f"In {file}, line {first_bad} does not fit its header{others}.")

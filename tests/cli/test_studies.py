@@ -70,6 +70,13 @@ def test_jstat_exits_with_1_and_names_the_line_past_repeated_headers():
     assert checked["broken"]["first"][0]["values"] == {"S0": 123.45}
 
 
+def test_jstat_reports_the_rows_before_an_error_and_exits_with_2():
+    rows = (JSTAT / "jdk17-serial-gc-t.txt").read_text().splitlines()
+    done = run("jstat", "-", "--json", stdin="\n".join([*rows, "", "4242 not found", ""]))
+    assert (done.returncode, json.loads(done.stdout)["files"][0]["rows"]) == (2, len(rows) - 1)
+    assert f"line {len(rows) + 2} is not a row: '4242 not found'" in " ".join(done.stderr.split())
+
+
 def test_rightsize_agrees_with_the_raw_records():
     (group,) = json.loads(run("rightsize", SPARK, "--json").stdout)["groups"]
     records = raw(SPARK, "CpuAndMemory")
