@@ -45,7 +45,8 @@ class Profiles:
     def readings(self) -> Iterator[tuple[LogFile, Reading]]:
         for run_id, samples in self._samples.items():
             run = Run(run_id, self.cpus, source="profiler")
-            for sample, file in sorted(samples, key=lambda pair: in_turn(pair[0])):
+            for index in in_turn([sample for sample, _ in samples]):
+                sample, file = samples[index]
                 reading = Reading()
                 sample.label(self._names[run_id])
                 take_profiled(sample, run, reading, None)

@@ -1,19 +1,36 @@
 """Cumulative counters become their growth, in whatever order the samples come."""
 
-from bisect import bisect_right
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from pipeline.records.sample import Rates, Sample
-from pipeline.runs.stamp import DAY_SECONDS
+from pipeline.runs.stamp import DAY_SECONDS, FUTURE_SECONDS
 
 REMEMBERED_POINTS = 12
+LARGEST_COUNTER = 2**53  # a thousandth of what the stored forms can hold
+
+# The most that a counter can grow in a second, and for how many seconds it can lag.
+# A collection's time is added only when it ends, and CMS's two collectors overlap.
+_LIMITS = {
+    "pauses": (1e4, 60),
+    "full_pauses": (1e4, 60),
+    "pause_seconds": (2, 1800),
+    "cycle_seconds": (2, 1800),
+    "cpu_seconds": (1e4, 60),
+    "started_threads": (1e6, 60),
+    "read_bytes": (1e11, 60),
+    "written_bytes": (1e11, 60),
+    "read_chars": (1e11, 60),
+    "written_chars": (1e11, 60),
+}
+_OF_GC = ("pauses", "full_pauses", "pause_seconds", "cycle_seconds")
 
 Counters = dict[str, float]
+Point = tuple[float, Counters]
 
 
-class Growth(NamedTuple):
+class Interval(NamedTuple):
     """How much the counters grew in the `seconds` up to `end`."""
 
     end: float
@@ -21,33 +38,109 @@ class Growth(NamedTuple):
     counters: Counters
 
 
-class Meter(Struct, array_like=True):
-    """The first point of a series, and its latest few, by time.
+class Growth(NamedTuple):
+    """What a sample adds to the totals at `end`, and the time that it adds to the load."""
 
-    Only a point beyond either end adds growth, so the sum is always the last less the first.
+    end: float
+    counters: Counters
+    interval: Interval | None
+
+
+class Meter(Struct, array_like=True):
+    """One series. Counters never fall, so they tell its order better than its stamps do.
+
+    Only a value beyond either end adds growth, so a counter's sum is its highest less its lowest.
+    Only believed stamps add time. One that jumps is doubted until the next goes on from it.
     """
 
-    points: list[tuple[float, Counters]] = []
+    points: list[Point] = []  # with believed stamps: both ends, and a few near the latest to come
+    lowest: Counters = {}
+    highest: Counters = {}
+    doubted: Point | None = None
+    ahead: float = 0.0  # how far the last point's stamp was in the future
 
     def runs_back(self, time: float, counters: Counters) -> bool:
         return bool(self.points) and (
-            time < self.points[-1][0] or _growth(self.points[-1], (time, counters)) is None
+            time < self.points[-1][0] or _fell(self.points[-1][1], counters)
         )
 
-    def add(self, time: float, counters: Counters) -> tuple[Growth | None, Growth | None]:
-        """The growth since the point before, and the growth that no earlier point accounted for."""
-        points, point = self.points, (time, counters)
-        at = bisect_right(points, time, key=lambda known: known[0])
-        since = _growth(points[at - 1], point) if at else None
-        if at == len(points):
-            added = since
-        elif (until := _growth(point, points[at])) is None:
-            return None, None  # it is ahead of a later sample, so its stamp is wrong
+    def add(
+        self, time: float, counters: Counters, ahead: float = 0.0
+    ) -> tuple[Interval | None, Growth | None]:
+        """The interval since the point before, and the growth that no other point accounted for."""
+        if not self.points:
+            self.points, self.ahead = [(time, counters)], ahead
+            return None, None
+        points = self.points
+        self.lowest = self.lowest or dict(points[0][1])
+        self.highest = self.highest or dict(points[-1][1])
+        counters = self._possible(time, counters)
+        point, at = (time, counters), len(points)
+        while at and _precedes(point, points[at - 1]):
+            at -= 1
+        if at < len(points) and (
+            _fell(counters, points[at][1]) or (not at and time > points[0][0])
+        ):
+            return None, None  # a counter fell, which no order of the samples explains
+        end = max(time, points[at - 1][0]) if at else points[0][0]
+        since = _interval(points[at - 1], point) if at else None
+        is_inside, added = 0 < at < len(points), None
+        if "pause_seconds" in self.highest and "pause_seconds" not in counters:
+            pass  # the load's interval goes on to the next sample that knows them
+        elif "pause_seconds" in counters and "pause_seconds" not in self.highest:
+            self.points, self.ahead = [point], ahead  # and begins with the first
+        elif at == len(points):
+            since = added = self._append(point, ahead)
+        elif not at:
+            added = _interval(point, points[0])
+            self._insert(0, point)
+        elif since and time <= points[at][0]:
+            self._insert(at, point)
         else:
-            added = None if at else until
-        points.insert(at, point)
-        del points[1:-REMEMBERED_POINTS]
-        return since, added
+            since = None
+        grown = self._widen(counters)
+        if is_inside and not any(grown.values()):
+            return since, None
+        return since, Growth(added.end if added else end, grown, added)
+
+    def _possible(self, time: float, counters: Counters) -> Counters:
+        """Without those that can't have grown so much in the time. GC's stand or fall together."""
+        known = {}
+        for name, value in counters.items():
+            rise, fall = value - self.highest.get(name, value), self.lowest.get(name, value) - value
+            passed = abs(time - self.points[-1 if rise > 0 else 0][0]) if time else DAY_SECONDS
+            per_second, lag = _LIMITS[name]
+            if max(rise, fall) <= per_second * (min(passed, DAY_SECONDS) + lag):
+                known[name] = value
+        if "pause_seconds" not in self.highest or {"pauses", "pause_seconds"} <= known.keys():
+            return known
+        return {name: value for name, value in known.items() if name not in _OF_GC}
+
+    def _widen(self, counters: Counters) -> Counters:
+        grown = {}
+        for name, value in counters.items():
+            low, high = self.lowest.get(name, value), self.highest.get(name, value)
+            if name in self.highest:
+                grown[name] = round(max(value - high, low - value, 0), 9)
+            self.lowest[name], self.highest[name] = min(low, value), max(high, value)
+        return grown
+
+    def _append(self, point: Point, ahead: float) -> Interval | None:
+        leapt = self.ahead <= FUTURE_SECONDS < ahead - self.ahead
+        interval = None if leapt else _interval(self.points[-1], point)
+        if interval is None and self.doubted and (interval := _interval(self.doubted, point)):
+            self._insert(len(self.points), self.doubted)  # the clock really moved
+        self.doubted = None if interval else point
+        if interval:
+            self.ahead = ahead
+            self._insert(len(self.points), point)
+        return interval
+
+    def _insert(self, at: int, point: Point) -> None:
+        self.points.insert(at, point)
+        if len(self.points) > REMEMBERED_POINTS + 1:
+            # The next sample is likely to be this one's neighbour, also in a late backlog.
+            del self.points[1 if at > REMEMBERED_POINTS // 2 else -2]
 
 
 def counters_of(sample: Sample) -> Counters:
@@ -66,21 +159,33 @@ def counters_of(sample: Sample) -> Counters:
     }
     if paused and all(c.kind != "pause" for c in paused):
         counters["full_pauses"] = _total([0, *(c.count for c in paused if c.kind == "full")])
-    return {name: value for name, value in counters.items() if value is not None}
+    known = {name: n for name, n in counters.items() if n is not None and n <= LARGEST_COUNTER}
+    if "pauses" not in known:
+        known.pop("pause_seconds", None)
+    return known
 
 
-def rates_of(growth: Growth) -> Rates:
-    per_second = {f"{name}_per_second": n / growth.seconds for name, n in growth.counters.items()}
-    return Rates(round(growth.seconds, 6), **per_second)
+def rates_of(since: Interval) -> Rates:
+    per_second = {f"{name}_per_second": n / since.seconds for name, n in since.counters.items()}
+    return Rates(round(since.seconds, 6), **per_second)
 
 
-def _growth(earlier: tuple[float, Counters], later: tuple[float, Counters]) -> Growth | None:
-    """None if a counter fell."""
+def _fell(before: Counters, after: Counters) -> bool:
+    return any(after[name] < before[name] for name in after if name in before)
+
+
+def _precedes(point: Point, other: Point) -> bool:
+    """By the counters, and by the stamps only where those are level."""
+    return _fell(other[1], point[1]) or (not _fell(point[1], other[1]) and point[0] < other[0])
+
+
+def _interval(earlier: Point, later: Point) -> Interval | None:
+    """None if a counter fell or the clock jumped."""
     (start, before), (end, after) = earlier, later
-    grown = {name: round(after[name] - before[name], 9) for name in after if name in before}
-    if any(amount < 0 for amount in grown.values()):
+    if _fell(before, after) or not 0 <= end - start <= DAY_SECONDS:
         return None
-    return Growth(end, min(end - start, DAY_SECONDS), grown)
+    grown = {name: round(after[name] - before[name], 9) for name in after if name in before}
+    return Interval(end, end - start, grown)
 
 
 def _total(values: list[float | None]) -> float | None:

@@ -10,13 +10,11 @@ from pipeline.records.sample import Sample
 from pipeline.records.stack import Stack
 from pipeline.runs.meter import Growth
 from pipeline.runs.run import Run, Span, as_date
-from pipeline.runs.stamp import SLACK_SECONDS
+from pipeline.runs.stamp import FUTURE_SECONDS, SLACK_SECONDS
 from pipeline.stats.load import Load, Sight
 from pipeline.stats.sampled import levels_of, load_of, sums_of
 from pipeline.stats.totals import Totals
 
-# How far a host's clock may be ahead before its stamps are taken for wrong.
-FUTURE_SECONDS = 60
 SHIPPING_SECONDS = 30
 ZONE_STEP_SECONDS = 900
 HOUR_SECONDS = 3600
@@ -58,8 +56,11 @@ class Measure:
         levels = levels_of(self.sample, self.run.setup.heap_max_bytes)
         if self.growth is None:
             return levels, Totals(), Load()
-        sums = sums_of(self.growth.counters, self.run.concurrent_workers())
-        return levels, sums, load_of(sums, self.growth.seconds, self.run.sight().cpus)
+        workers, interval, load = self.run.concurrent_workers(), self.growth.interval, Load()
+        if interval:
+            timed = sums_of(interval.counters, workers)
+            load = load_of(timed, interval.seconds, self.run.sight().cpus)
+        return levels, sums_of(self.growth.counters, workers), load
 
 
 @dataclass(slots=True)

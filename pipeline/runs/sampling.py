@@ -1,5 +1,8 @@
 """Gives a sample its run and its rates, and says what it adds to the statistics."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 from pipeline.gclog.items import Setup
 from pipeline.profiler.secrets import jvm_flags
 from pipeline.records.sample import Sample
@@ -7,7 +10,6 @@ from pipeline.runs.history import History
 from pipeline.runs.meter import Meter, counters_of, rates_of
 from pipeline.runs.reading import Arrival, Measure, Reading
 from pipeline.runs.run import Run, as_date
-from pipeline.runs.stamp import DAY_SECONDS
 
 MAX_FLAGS = 200
 _COLLECTORS = {
@@ -20,20 +22,51 @@ _COLLECTORS = {
 }
 
 
-def in_turn(sample: Sample) -> tuple[bool, float]:
-    """By time, but the process's own description first: use is held against its -Xmx."""
-    return sample.process is None, sample.time.timestamp() if sample.time else 0.0
+def in_turn(samples: Sequence[Sample]) -> list[int]:
+    """The order in which to take one JVM's samples, as their indexes.
+
+    The process's own description is first: use is held against its -Xmx. The rest go by time, but
+    those with the same set of counters go by these, since a clock can step back.
+    """
+    times = [_stamp(sample) for sample in samples]
+    counters = [counters_of(sample) for sample in samples]
+    order = sorted(range(len(samples)), key=lambda i: (samples[i].process is None, times[i]))
+    places = defaultdict(list)
+    for place, index in enumerate(order):
+        if counters[index]:
+            places[tuple(counters[index])].append(place)
+    for alike in places.values():
+        series = sorted((order[place] for place in alike), key=lambda i: [*counters[i].values()])
+        _put_off_misfits(series, times)
+        for place, index in zip(alike, series, strict=True):
+            order[place] = index
+    return order
+
+
+def _put_off_misfits(series: list[int], times: list[float]) -> None:
+    """A sample whose stamp and counters disagree goes after the next, so the meter can tell."""
+    stamps = [times[index] for index in series]
+    for at, stamp in enumerate(stamps[:-1]):
+        following = stamps[at + 1]
+        if at:
+            misfit = stamps[at - 1] <= following and not stamps[at - 1] <= stamp <= following
+        else:
+            misfit = following < stamp < stamps[-1]  # its counters dipped
+        if misfit:
+            series[at], series[at + 1] = series[at + 1], series[at]
 
 
 def take_profiled(sample: Sample, run: Run, reading: Reading, arrival: Arrival | None) -> None:
     if _learn(sample, run) or not run.events:
         reading.changed_runs[run.id] = run
-    time = sample.time.timestamp() if sample.time else 0.0
-    ahead = time - arrival.now if arrival and arrival.is_future(time) else 0.0
-    reading.wild_stamps += bool(ahead)
-    # A stamp that is days ahead would hide every true one after it.
-    measure = _measure(sample, run, time if ahead < DAY_SECONDS else None)
-    measure.end, measure.origin = time - ahead, -ahead
+    time = _stamp(sample)
+    measure = _measure(sample, run, time, max(time - arrival.now, 0.0) if arrival else 0.0)
+    measure.end = time
+    if arrival and arrival.is_future(time):
+        reading.wild_stamps += 1
+        measure.end = arrival.now
+    if arrival and measure.growth and arrival.is_future(measure.growth.end):
+        measure.origin = arrival.now - measure.growth.end
     reading.measures.append(measure)
 
 
@@ -53,7 +86,7 @@ def take_jstat(sample: Sample, run: Run | None, history: History, reading: Readi
         reading.changed_runs[run.id] = run
     measure = _measure(sample, run, position)
     if sample.uptime_seconds is None and measure.growth:
-        measure.growth = measure.growth._replace(seconds=0.0)
+        measure.growth = measure.growth._replace(interval=None)
     reading.measures.append(measure)
     return run
 
@@ -72,11 +105,15 @@ def date_jstat(reading: Reading, arrival: Arrival) -> None:
         measure.sample.time, measure.sample.time_estimated = as_date(measure.end), True
 
 
-def _measure(sample: Sample, run: Run, position: float | None) -> Measure:
+def _stamp(sample: Sample) -> float:
+    return sample.time.timestamp() if sample.time else 0.0
+
+
+def _measure(sample: Sample, run: Run, position: float, ahead: float = 0.0) -> Measure:
     run.events += 1
     sample.run, added = run.id, None
-    if position is not None and (counters := counters_of(sample)):
-        since, added = run.meters.setdefault(sample.kind, Meter()).add(position, counters)
+    if counters := counters_of(sample):
+        since, added = run.meters.setdefault(sample.kind, Meter()).add(position, counters, ahead)
         sample.rates = rates_of(since) if since and since.seconds else None
     return Measure(sample, run, added)
 

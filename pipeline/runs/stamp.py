@@ -7,6 +7,8 @@ from pipeline.records.event import Event
 DAY_SECONDS = 86_400
 # Threads stamp their lines before they write them, so neighbours can step back a little.
 SLACK_SECONDS = 2.0
+# How far a host's clock may be ahead before its stamps are taken for wrong.
+FUTURE_SECONDS = 60
 
 
 class Stamp(Struct, frozen=True, array_like=True, gc=False):

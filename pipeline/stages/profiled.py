@@ -61,11 +61,10 @@ class ProfiledVisit:
         if excess <= 0:
             return
         self.readings.append(reading := Reading())
-        reports.sort(
-            key=lambda report: in_turn(report.sample) if report.sample else (True, 0.0),
-            reverse=True,
-        )
-        while excess > 0:
+        sampled = [report for report in reports if report.sample]
+        order = in_turn([report.sample for report in sampled if report.sample])
+        reports[:] = [sampled[index] for index in reversed(order)]
+        while reports and excess > 0:
             report = reports.pop()
             excess -= report.size_bytes
             if (sample := report.sample) and sample.run:
