@@ -14,6 +14,8 @@ Columns = dict[str, float | None]
 # JDK 17: Timestamp S0 S1 E O M CCS YGC YGCT FGC FGCT CGC CGCT GCT LGCC GCC
 _HEADER = re.compile(r"\s*+(?:Timestamp\s++)?+(?:NGCMN|S0C?)(?:\s++[A-Z][A-Z01]{0,5}+){8,30}+\s*+")
 _CELL = re.compile(rf"-|\ufffd|\?|NaN|{NUMBER}")  # JDK 8 prints 0/0 as the locale's NaN
+# A row by its shape alone: five cells or more, then YGC YGCT FGC FGCT.
+_ROW = re.compile(r"\s*+(?:[-\d.,?\ufffd]++\s++){5,20}?(?:\d++\s++\d++[.,]\d{3}\s++){2}[-\d]")
 _CAUSE_COLUMNS = ("LGCC", "GCC")
 _CAUSE_WIDTH = 20
 _NO_CAUSE = "No GC"
@@ -37,12 +39,16 @@ class JstatReader(Format, tag="jstat"):
 
     @staticmethod
     def claims(text: str) -> bool:
-        return "YGC" in text and _HEADER.fullmatch(text) is not None
+        return _is_header(text) or _ROW.match(text) is not None
 
     def read(self, text: str) -> bool:
-        if self.claims(text):
+        if _is_header(text):
             self.names = text.split()
             return True
+        if not self.names:  # the row is lost, which must not go unsaid
+            if is_row := self.claims(text):
+                self.reject(text)
+            return is_row
         names = [name for name in self.names if name not in _CAUSE_COLUMNS]
         cells = text.split(None, len(names))
         if len(cells) < 2 or not (_CELL.fullmatch(cells[0]) and _CELL.fullmatch(cells[1])):
@@ -98,6 +104,10 @@ class JstatReader(Format, tag="jstat"):
             return [full]
         full.kind = "pause" if self.may_be_cms else "full"
         return [collector for collector in (young, full, concurrent) if collector.count is not None]
+
+
+def _is_header(text: str) -> bool:
+    return "YGC" in text and _HEADER.fullmatch(text) is not None
 
 
 def _two_causes(text: str) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """Cumulative counters become their growth, in whatever order the samples come."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -62,6 +63,17 @@ class Meter(Struct, array_like=True):
     def runs_back(self, time: float, counters: Counters) -> bool:
         return bool(self.points) and (
             time < self.points[-1][0] or _fell(self.points[-1][1], counters)
+        )
+
+    def has_gap_for(self, time: float, counters: Counters) -> bool:
+        """Whether the latest points, which come at a steady pace, lack just such a one."""
+        latest = self.points[-REMEMBERED_POINTS:]
+        pairs = list(pairwise(latest))
+        margin = 0.75 * min((after[0] - before[0] for before, after in pairs), default=0.0)
+        return any(
+            before[0] + margin < time < after[0] - margin
+            and not (_fell(before[1], counters) or _fell(counters, after[1]))
+            for before, after in pairs
         )
 
     def add(

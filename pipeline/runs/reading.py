@@ -50,6 +50,7 @@ class Measure:
     end: float | None = None  # its wall time
     origin: float = 0.0  # wall time less the growth's own
     backfill: bool = False
+    late: bool = False  # a row of jstat that came after later ones
 
     def totals(self) -> tuple[Totals, Totals, Load]:
         """Its levels, its growth, and the load of that growth."""

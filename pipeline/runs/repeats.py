@@ -1,10 +1,14 @@
-"""Knows an event that has come before, by its stamps, its GC id and its duration."""
+"""Knows an event that has come before, by its stamps, its GC id and its duration.
+
+And a row of jstat, by its columns.
+"""
 
 from hashlib import blake2b
 
 from msgspec import Struct
 
 from pipeline.records.event import Event
+from pipeline.records.sample import Sample
 from pipeline.runs.stamp import DAY_SECONDS
 
 RECENT_EVENTS = 400
@@ -45,8 +49,14 @@ class Repeats(Struct, omit_defaults=True):
         time = event.start.timestamp() if event.start else event.uptime_seconds
         if time is None and event.heap is None:
             return False  # a duration alone may well come twice
-        key = _key(event)
-        if key in self.recent or (time is not None and self._is_old(key, time, bool(event.start))):
+        return self._knows(_key(event), time, dated=bool(event.start))
+
+    def has_seen_row(self, row: Sample) -> bool:
+        time = row.uptime_seconds  # without it, an idle JVM's rows are all alike
+        return time is not None and self._knows(_digest(row.columns), time, dated=False)
+
+    def _knows(self, key: int, time: float | None, dated: bool) -> bool:
+        if key in self.recent or (time is not None and self._is_old(key, time, dated)):
             return True
         self.recent[key], self.replayed = time or 0.0, None
         if len(self.recent) > RECENT_EVENTS:
@@ -80,5 +90,8 @@ class Repeats(Struct, omit_defaults=True):
 def _key(event: Event) -> int:
     sizes = event.heap if event.start is None and event.uptime_seconds is None else None
     facts = event.kind, event.name, event.gc_id, event.start, event.uptime_seconds, event.thread
-    digest = blake2b(repr((*facts, event.duration_seconds, sizes)).encode(), digest_size=7)
-    return int.from_bytes(digest.digest())
+    return _digest((*facts, event.duration_seconds, sizes))
+
+
+def _digest(facts: object) -> int:
+    return int.from_bytes(blake2b(repr(facts).encode(), digest_size=7).digest())

@@ -70,14 +70,17 @@ def take_profiled(sample: Sample, run: Run, reading: Reading, arrival: Arrival |
     reading.measures.append(measure)
 
 
-def take_jstat(sample: Sample, run: Run | None, history: History, reading: Reading) -> Run:
-    """Rows come in order, so a counter or an uptime that falls shows another JVM."""
-    position = sample.uptime_seconds or 0.0
+def take_jstat(
+    sample: Sample, run: Run | None, history: History, reading: Reading, in_order: bool
+) -> Run:
+    """A counter or an uptime that falls shows another JVM, unless the row may be a late one."""
+    position, counters = sample.uptime_seconds or 0.0, counters_of(sample)
     meter = run.meters.get(sample.kind) if run else None
+    late = bool(meter and not in_order and meter.has_gap_for(position, counters))
     if (
         run is None
         or run.source != "jstat"
-        or (meter and meter.runs_back(position, counters_of(sample)))
+        or (meter and not late and meter.runs_back(position, counters))
     ):
         run = history.begin()
         run.source, run.by_uptime = "jstat", True if sample.uptime_seconds is not None else None
@@ -85,6 +88,7 @@ def take_jstat(sample: Sample, run: Run | None, history: History, reading: Readi
     if _learn(sample, run):
         reading.changed_runs[run.id] = run
     measure = _measure(sample, run, position)
+    measure.late = late
     if sample.uptime_seconds is None and measure.growth:
         measure.growth = measure.growth._replace(interval=None)
     reading.measures.append(measure)

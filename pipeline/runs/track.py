@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from msgspec import Struct, field
 
 from pipeline.diagnosis.inconsistent_jstat import JstatWatch
-from pipeline.gclog.items import Item, Mark, Setup
+from pipeline.gclog.items import Item, Mark, Setup, Unparsed
+from pipeline.gclog.jstat import JstatReader
 from pipeline.gclog.reader import LogReader
 from pipeline.records.event import Event
 from pipeline.records.sample import Sample
@@ -65,9 +66,21 @@ class Track(Struct, omit_defaults=True):
         """Use whatever stands alone in lines that came after their turn."""
         stray = Track(run=self.run, setup=self.setup)
         items = stray.reader.read(lines) + stray.reader.finish()
-        # Marks and half a setup would mislead out of their place.
-        kept = [item for item in items if not isinstance(item, Mark | Setup)]
+        if isinstance(late := stray.reader.current, JstatReader) and late.names:
+            self._take_header(late)
+        # Marks and half a setup would mislead out of their place, and a row would look a restart.
+        kept = [
+            Unparsed("A late row of jstat") if isinstance(item, Sample) else item
+            for item in items
+            if not isinstance(item, Mark | Setup)
+        ]
         return _Pass(stray, history, arrival).through(kept, decide=True)
+
+    def _take_header(self, late: JstatReader) -> None:
+        """jstat prints its header once, and no row can be read without it."""
+        current = self.reader.current
+        if current is None or (isinstance(current, JstatReader) and not current.names):
+            self.reader.current = late
 
 
 class _Pass:
@@ -88,8 +101,7 @@ class _Pass:
             elif isinstance(item, Setup):
                 self._set_up(item)
             elif isinstance(item, Sample):
-                self.run = take_jstat(item, self.run, self.history, self.reading)
-                self.track.run = self.run.id
+                self._take_row(item)
             elif isinstance(item, Mark):
                 self._mark(item)
             else:
@@ -103,7 +115,17 @@ class _Pass:
             self._check_row(measure)
         return self.reading
 
+    def _take_row(self, row: Sample) -> None:
+        repeats = self.track.repeats
+        if repeats and repeats.has_seen_row(row):
+            self.reading.repeats += 1
+        else:
+            self.run = take_jstat(row, self.run, self.history, self.reading, repeats is None)
+            self.track.run = self.run.id
+
     def _check_row(self, measure: Measure) -> None:
+        if measure.late:  # the rules compare a row with the one before
+            return
         watch = self.track.jstat
         if watch is None or watch.run != measure.run.id:
             self.reading.findings += watch.judge(None) if watch else []

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from pipeline.records.finding import Finding
 from pipeline.records.sample import Sample
 from tests.support.corpus import analyzed
-from tests.support.logs import T0
+from tests.support.logs import T0, filebeat
+from tests.support.needs import shared
 from tests.support.stages import Stages
 
 
@@ -122,3 +124,51 @@ def test_a_backlog_whose_newest_part_comes_first_has_right_totals_and_rates():
         if sample.rates
     }
     assert rates == {i: pytest.approx((2 * i - 1) / 10) for i in range(1, 101) if i != 70}
+
+
+HEADER = "Timestamp S0C S1C S0U S1U EC EU OC OU MC MU CCSC CCSU YGC YGCT FGC FGCT CGC CGCT GCT"
+
+
+def rows(n, start=10.0):
+    sizes = "10.0 10.0 0.0 1.0 100.0 5.0 200.0 50.0 10.0 5.0 1.0 1.0"
+    return [HEADER] + [
+        f"{start + 10 * i} {sizes} {10 * i} {i / 10:.3f} 0 0.000 - - {i / 10:.3f}" for i in range(n)
+    ]
+
+
+J = rows(21)
+
+
+@pytest.mark.parametrize(
+    ("lines", "pauses", "runs"),
+    [
+        pytest.param(J + J, 200, 1, id="twice"),
+        pytest.param(rows(500) * 2, 4990, 1, id="long-twice"),
+        pytest.param(J[:12] + J[7:], 200, 1, id="retry"),
+        pytest.param([*J[:10], J[11], J[10], *J[12:]], 200, 1, id="swap"),
+        pytest.param(J[:9] + J[14:18] + J[9:14] + J[18:], 200, 1, id="late-batch"),
+        pytest.param(J + rows(21, start=10.4), 400, 2, id="restart"),
+        pytest.param(rows(5) + rows(5, start=14.0), 80, 2, id="early-restart"),
+    ],
+)
+def test_jstat_with_no_offsets_tells_repeats_and_late_rows_from_a_restart(lines, pauses, runs):
+    stages = Stages(restarting=True).send(lines, key=b"k", batch=7).settle()
+    assert (stages.total().pause_count, len(stages.jvms())) == (pauses, runs)
+    assert (stages.total().observed_seconds, stages.of(Finding)) == (pytest.approx(pauses), [])
+
+
+@pytest.mark.parametrize("late", [1, 3])
+def test_jstat_is_read_from_a_late_header_on_and_the_rows_before_are_counted(late):
+    values, stages = filebeat(J), Stages(restarting=True)
+    for part in (values[late:5], values[:late], values[5:]):
+        stages.send(part).wait(15)
+    assert (stages.settle().total().pause_count, len(stages.jvms())) == (160, 1)
+    assert stages.counts["unparsed_lines", ""] + stages.counts["lost_lines", ""] == 4
+
+
+def test_jstat_s_counts_with_no_times_have_rates():
+    lines = shared("samples/jstat/jdk17-serial-gccapacity-t.txt").read_text().splitlines()
+    _, *samples = Stages().send(filebeat(lines)).settle().of(Sample)
+    counted = sum(s.rates.pauses_per_second * s.rates.interval_seconds for s in samples if s.rates)
+    first, last = (dict(zip(lines[0].split(), lines[i].split(), strict=True)) for i in (1, -1))
+    assert counted == pytest.approx(sum(int(last[n]) - int(first[n]) for n in ("YGC", "FGC")))
