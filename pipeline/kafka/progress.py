@@ -43,6 +43,11 @@ class Sampler:
         self._partitions: list[Partition] = []
         self._listed_at = 0.0
 
+    @property
+    def topics(self) -> set[str]:
+        """The stages' input topics that exist. It is known even if the group's offsets are not."""
+        return {topic for topic, _ in self._partitions}
+
     def sample(self) -> Sample:
         now = time.time()
         if now - self._listed_at > METADATA_SECONDS:  # input topics and partitions may be added

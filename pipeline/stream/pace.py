@@ -28,6 +28,7 @@ class Pace:
         self.watermarks = Watermarks(Topics(settings).inputs)
         self.sampled_at = 0.0
         self._steady_since: float | None = None
+        self._sampler: Sampler | None = None
 
     def start(self) -> None:
         threading.Thread(target=self._sample, name="pace", daemon=True).start()
@@ -46,14 +47,14 @@ class Pace:
 
     @property
     def topics(self) -> set[str]:
-        """The stages' input topics that exist."""
-        return {topic for topic, _ in self.watermarks.ends}
+        return self._sampler.topics if self._sampler else set()
 
     def _within(self, stage: str, seconds: float) -> bool:
         return time.time() - self.watermarks.through.get(stage, 0.0) <= seconds
 
     def _sample(self) -> None:
-        sampler, answered = Sampler(self._settings), False
+        self._sampler = sampler = Sampler(self._settings)
+        answered = False
         while True:
             try:
                 with naming_refusals(self._settings):

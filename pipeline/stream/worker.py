@@ -112,7 +112,7 @@ class Worker:
         await self._wait_for_kafka()
         self._pace.start()
         self._watch_recovery()
-        while not self._pace.sampled_at:  # so as to know which of the profiler's topics exist
+        while not self._pace.topics:  # so as to know which of the profiler's topics exist
             await asyncio.sleep(0.05)
         profiler = set(Topics(self._settings).profiler)
         self._app.absent_topics = profiler - self._pace.topics
