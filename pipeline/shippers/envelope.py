@@ -13,7 +13,7 @@ from pipeline.profiler.decoding import MARKER, MalformedError, decode_line
 from pipeline.records.stack import Stack
 from pipeline.shippers.fields import FIELDS, Document, Fields, take
 from pipeline.shippers.identity import facts_of, origin_of, profiled_origin
-from pipeline.shippers.line import Line, Origin, Report, UnreadableError
+from pipeline.shippers.line import Line, Origin, Report, Spot, UnreadableError
 from pipeline.shippers.otlp import otlp_lines
 
 MAX_MESSAGE_BYTES = 256 * 1024
@@ -69,14 +69,17 @@ class Opener:
         if MARKER not in line.text:
             return [(self._identify(document, key), _checked(line))]
         texts = line.text.split("\n")
-        reports = [self._report(_unwrapped(text), document) for text in texts if MARKER in text]
+        reports = [_unwrapped(text) for text in texts if MARKER in text]
         rest = "\n".join(text for text in texts if MARKER not in text)
         if line.offset < 0 and not rest:
-            return reports
+            return [self._report(text, document) for text in reports]
+        origin = self._identify(document, key)
+        spot = Spot(origin.file, line.offset, line.read_at) if line.offset >= 0 else None
         # Its file goes on without them, and must see no gap.
-        return [(self._identify(document, key), _checked(replace(line, text=rest))), *reports]
+        remainder = origin, _checked(replace(line, text=rest))
+        return [remainder, *(self._report(text, document, spot) for text in reports)]
 
-    def _report(self, text: str, document: Document) -> Opened:
+    def _report(self, text: str, document: Document, spot: Spot | None = None) -> Opened:
         try:
             record = decode_line(text)
         except MalformedError as error:
@@ -84,11 +87,8 @@ class Opener:
         body = text[text.find("{") :].rstrip()
         digest = int.from_bytes(blake2b(body.encode(), digest_size=7).digest())
         size = len(msgspec.msgpack.encode(record))
-        report = (
-            Report(digest, size, stack=record)
-            if isinstance(record, Stack)
-            else Report(digest, size, record)
-        )
+        sample, stack = (None, record) if isinstance(record, Stack) else (record, None)
+        report = Report(digest, size, sample, stack, spot)
         facts = facts_of(document, self._fields)
         return profiled_origin(record.run or "", record.names, facts), report
 

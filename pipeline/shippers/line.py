@@ -23,6 +23,14 @@ class Line(Struct, frozen=True, array_like=True, gc=False):
     reach: int = -1  # the next line begins no later than this, unless one is missing
 
 
+class Spot(Struct, frozen=True, array_like=True):
+    """Where and when a shipper read a line."""
+
+    file: str
+    offset: int
+    read_at: float
+
+
 class Report(Struct, array_like=True):
     """A profiler record, with its secrets taken out."""
 
@@ -30,6 +38,7 @@ class Report(Struct, array_like=True):
     size_bytes: int
     sample: Sample | None = None
     stack: Stack | None = None
+    spot: Spot | None = None
 
 
 class UnreadableError(Exception):

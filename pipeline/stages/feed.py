@@ -5,7 +5,7 @@ from msgspec import Struct
 from pipeline.records.names import Names
 from pipeline.runs.history import History
 from pipeline.runs.track import Track
-from pipeline.shippers.line import Line, Origin, Report
+from pipeline.shippers.line import Line, Origin, Report, Spot
 from pipeline.shippers.ordering import FileOrder, latest
 from pipeline.stages.contract import Place
 
@@ -39,6 +39,7 @@ class Feed(Struct, omit_defaults=True):
     reports: list[Report] = []
     reports_since: float = 0.0
     seen: dict[int, None] = {}
+    furthest: dict[str, Spot] = {}  # in each file that those came from
 
     @property
     def holding(self) -> bool:

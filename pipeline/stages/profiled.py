@@ -6,9 +6,11 @@ from pipeline.records.names import UNKNOWN
 from pipeline.runs.reading import Arrival, Reading
 from pipeline.runs.run import Run
 from pipeline.runs.sampling import in_turn, take_profiled
+from pipeline.shippers.line import Report
 from pipeline.stages.contract import Counts, Moment
 from pipeline.stages.feed import Feed
 from pipeline.stages.route import Chunk
+from pipeline.stages.visit import MAX_FILES
 
 REMEMBERED_RECORDS = 4000
 QUIET_SECONDS = 1  # samples wait for earlier ones until their JVM has been quiet for this long,
@@ -33,12 +35,10 @@ class ProfiledVisit:
             feed.names = origin.names
         feed.history.set_cpus(origin.cpus)
         for report in chunk.reports:
-            if report.digest in feed.seen:
+            if self._is_repeat(report):
                 self.counts["repeated_lines", ""] += 1
                 continue
-            feed.seen[report.digest] = None
-            if len(feed.seen) > REMEMBERED_RECORDS:
-                del feed.seen[next(iter(feed.seen))]
+            self._remember(report)
             if report.stack:
                 reading.stacks.append(report.stack)
             else:
@@ -54,6 +54,26 @@ class ProfiledVisit:
 
     def close(self) -> None:
         self._release(keep_bytes=0)
+
+    def _is_repeat(self, report: Report) -> bool:
+        feed, spot = self.feed, report.spot
+        if report.digest in feed.seen:
+            return True
+        if len(feed.seen) < REMEMBERED_RECORDS or not spot or spot.file not in feed.furthest:
+            return False
+        # Too old for its digest. A line read after one that lies further on is being read again.
+        furthest = feed.furthest[spot.file]
+        return spot.offset <= furthest.offset and spot.read_at > furthest.read_at
+
+    def _remember(self, report: Report) -> None:
+        seen, furthest, spot = self.feed.seen, self.feed.furthest, report.spot
+        seen[report.digest] = None
+        if spot and spot.offset >= furthest.get(spot.file, spot).offset:
+            furthest[spot.file] = spot
+        if len(seen) > REMEMBERED_RECORDS:
+            del seen[next(iter(seen))]
+        if len(furthest) > MAX_FILES:
+            del furthest[next(iter(furthest))]
 
     def _release(self, keep_bytes: int) -> None:
         reports, arrival = self.feed.reports, Arrival(self.moment.now, self.moment.now)

@@ -283,3 +283,12 @@ def test_jstat_s_counters_that_fall_show_a_restart(tmp_path):
     result = analyzed([tmp_path / "twice.txt"])
     first, second = result["runs"]
     assert (first["pause_count"], result["lines"]["unparsed"]) == (second["pause_count"], 1)
+
+
+def test_a_file_of_more_stacks_than_are_remembered_counts_once(monkeypatch):
+    monkeypatch.setattr("pipeline.stages.profiled.REMEMBERED_RECORDS", 20)
+    stack = {"processUuid": "u", "endEpoch": T0 * 1000, "count": 1}
+    lines = [json.dumps(stack | {"stacktrace": [f"f{n}"]}) for n in range(60)]
+    first, again = filebeat(lines[:50], read_at=T0), filebeat(lines, read_at=T0 + 9)
+    stages = Stages(restarting=True).send(first[::-1], batch=7).send(again, batch=7).settle()
+    assert sum(isinstance(record, Stack) for record in stages.records) == 60
