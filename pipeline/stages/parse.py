@@ -19,7 +19,7 @@ from pipeline.stages.route import Chunk
 from pipeline.stages.shard import Shard
 from pipeline.stages.stored import unversioned
 from pipeline.stages.tally import EMPTY_WINDOWS_PER_SECOND, Tally
-from pipeline.stages.visit import Visit
+from pipeline.stages.visit import GAP_SECONDS, Visit
 
 FEED_MEMORY_SECONDS = 2 * 86_400
 MAX_FEEDS = 25_000
@@ -102,6 +102,9 @@ class Parse:
         for name, feed in list(self.shard.entries.items()):
             if moment.now - feed.active_at > FEED_MEMORY_SECONDS:
                 self._forget(name, moment)
+            elif feed.doubtful and moment.age(feed.active_at) > GAP_SECONDS:
+                feed.doubtful = {}
+                self.shard.put(name, feed)
             elif (
                 moment.age(feed.active_at) >= SWEEP_SECONDS
                 and name not in self._holding

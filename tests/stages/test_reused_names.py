@@ -1,6 +1,5 @@
 """Disorder among files that go by one inode, path or fingerprint."""
 
-import itertools
 import random
 
 import pytest
@@ -27,7 +26,7 @@ def counted(*sendings):
 
 
 @both_identities
-@pytest.mark.parametrize(("begun", "retried"), itertools.product([10, 100], [1, 80]))
+@pytest.mark.parametrize(("begun", "retried"), [(10, 1), (10, 80), (100, 1), (100, 80)])
 def test_the_old_file_s_tail_is_retried_after_a_restart(fingerprint, begun, retried):
     old, new = run(0, fingerprint), run(1, fingerprint)
     assert counted(old, new[:begun], old[-retried:], new[begun:]) == 400
@@ -43,6 +42,13 @@ def test_a_new_file_s_lines_overtake_its_head(fingerprint):
 def test_a_file_that_is_read_again_just_before_a_restart_counts_once(fingerprint):
     again = run(0, fingerprint, read_at=T0 + 1499)
     assert counted(run(0, fingerprint), again[60:], run(1, fingerprint)) == 400
+
+
+def test_lines_that_no_new_file_claims_are_not_kept():
+    stages = Stages().send(run(0, True)).settle().send(run(0, True, read_at=T0 + 900))
+    (before,) = map(len, stages.stored["feeds"].values())
+    (after,) = map(len, stages.wait(15).stored["feeds"].values())
+    assert after < 10_000 < before
 
 
 @pytest.mark.parametrize("begun", [100, 207])
