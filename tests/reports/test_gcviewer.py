@@ -13,7 +13,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 from pipeline.errors import UserError
-from pipeline.reports.gcviewer.thinning import MAX_SLICES, Thinned
+from pipeline.reports.gcviewer.extremes import MAX_SLICES, SliceExtremes
 from pipeline.reports.gcviewer.traces import Trace
 from tests.reports.stand_ins import gcstream, saved
 from tests.support.corpus import analyzed, corpus
@@ -169,7 +169,7 @@ def test_llst_gets_a_summary_and_a_chart_with_no_generations(tmp_path):
 
 
 def test_thinning_is_bounded_and_keeps_the_extremes():
-    series = Thinned()
+    series = SliceExtremes()
     for n in range(30_000):
         series.add(n / 10, {12_345: 99.0, 23_456: -1.0}.get(n, n % 7))
     assert MAX_SLICES // 2 <= len(series.peaks()) <= MAX_SLICES

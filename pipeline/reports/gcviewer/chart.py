@@ -13,8 +13,8 @@ from matplotlib.patheffects import withStroke
 
 from pipeline.records.units import duration
 from pipeline.reports.gcviewer.export import Export
+from pipeline.reports.gcviewer.extremes import Point
 from pipeline.reports.gcviewer.model import Model
-from pipeline.reports.gcviewer.thinning import Point
 from pipeline.reports.gcviewer.traces import Trace, Traces
 from pipeline.reports.text import plain, shortened
 

@@ -6,7 +6,7 @@ from enum import Enum
 
 from pipeline.records.event import Event
 from pipeline.reports.gcviewer.entries import Entry
-from pipeline.reports.gcviewer.thinning import Thinned
+from pipeline.reports.gcviewer.extremes import SliceExtremes
 
 
 class Trace(Enum):
@@ -44,7 +44,7 @@ _CYCLE_ENDS = {
 
 class Traces:
     def __init__(self) -> None:
-        self.series: dict[Trace, Thinned] = defaultdict(Thinned)
+        self.series: dict[Trace, SliceExtremes] = defaultdict(SliceExtremes)
         self.worst: tuple[float, Event] | None = None
         self.collector: str | None = None
         self.origin: datetime | None = None  # the date of time 0

@@ -1,11 +1,14 @@
-"""A series of any length in bounded memory."""
+"""The outline of a series of any length, in bounded memory.
+
+A picture has no zoom and no tooltips, so unlike the page's `Thinned` this never keeps every point.
+"""
 
 MAX_SLICES = 1600  # so at least one for each pixel of the chart's width
 
 Point = tuple[float, float]
 
 
-class Thinned:
+class SliceExtremes:
     """The lowest and the highest point in each slice of time. Slices widen as they run out."""
 
     def __init__(self) -> None:
