@@ -28,10 +28,10 @@ def analyze(
     Example: gcstream analyze gc.log gc.log.0 gc.log.1 --from 10m
     """
     from pipeline.cli.logs import opened
-    from pipeline.cli.output import print_json
+    from pipeline.cli.output import print_json, print_text
     from pipeline.diagnosis.thresholds import Thresholds
     from pipeline.files.analysis import analyze_logs
-    from pipeline.reports.summary import print_summary
+    from pipeline.reports.summary import summary_text
 
     limits = Thresholds.parse(thresholds)
     with opened(files, cpus, since, until) as logs:
@@ -40,7 +40,7 @@ def analyze(
         if as_json:
             print_json(analysis.as_json())
         else:
-            print_summary(analysis)
+            print_text(summary_text(analysis))
     logs.raise_faults()
     if fail_on and (worst := analysis.findings()) and RANK[worst[0].severity] >= RANK[fail_on]:
         print(f"Failed on a {worst[0].severity} finding: {worst[0].code}.", file=sys.stderr)

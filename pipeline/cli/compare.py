@@ -61,9 +61,9 @@ def compare(
 
     Example: gcstream compare g1.log zgc.log
     """
-    from pipeline.cli.output import print_json
+    from pipeline.cli.output import print_json, print_text
     from pipeline.experiments.fitness import parse_scoring
-    from pipeline.reports.comparison import as_document, print_comparisons
+    from pipeline.reports.comparison import as_document, comparisons_text
 
     refuse_misplaced(context, files, KAFKA + NAMES, for_files=("cpus", "percentile", "weights"))
     if files:
@@ -73,7 +73,7 @@ def compare(
     if as_json:
         print_json(as_document(experiments))
     else:
-        print_comparisons(experiments)
+        print_text(comparisons_text(experiments))
 
 
 def _of_files(

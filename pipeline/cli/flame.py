@@ -17,7 +17,7 @@ from pipeline.cli.options import (
     Since,
     Until,
 )
-from pipeline.cli.stdout import standard_output
+from pipeline.cli.output import STDOUT, write_output
 from pipeline.errors import UserError
 from pipeline.records.names import Names
 
@@ -68,7 +68,7 @@ def flame(
     refuse_misplaced(context, files, KAFKA)
     states = [_thread_state(text) for text in state or ()]
     selection = Selection(Names(env, app, role, host, jvm), parse_time(since), parse_time(until))
-    with profiled("stacks", files, brokers, namespace) as stacks:
+    with profiled("stacks", files, brokers, namespace, output) as stacks:
         chosen = filter(selection.admits, stacks)
         profile = merge(stack for stack in chosen if not states or stack.thread_state in states)
     if not profile:
@@ -78,21 +78,11 @@ def flame(
         )
     title = " ".join(filter(None, (env, app, role, host, jvm, *states))) or "All stacks"
     document = page if form == "html" else speedscope
-    _write(folded(profile) if form == "folded" else document(profile, title), output)
+    content = folded(profile) if form == "folded" else document(profile, title)
+    write_output(content, output or STDOUT)
 
 
 def _thread_state(text: str) -> str:
     if text.upper() not in THREAD_STATES:
         raise UserError(f"'{text}' is not a thread state. Use {', '.join(THREAD_STATES)}.")
     return text.upper()
-
-
-def _write(content: bytes, path: Path | None) -> None:
-    if path is None or path == Path("-"):
-        with standard_output() as output:
-            output.buffer.write(content)
-        return
-    try:
-        path.write_bytes(content)
-    except OSError as error:
-        raise UserError(f"Can't write {path}: {error.strerror}.") from None

@@ -1,6 +1,5 @@
 """The files that `gcstream gcviewer` reads and writes."""
 
-import io
 import os
 import shutil
 import sys
@@ -9,20 +8,17 @@ import webbrowser
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
 from pipeline.cli.logs import opened
+from pipeline.cli.output import STDOUT, output_file, print_text, write_output
 from pipeline.cli.plots import needs_plots
 from pipeline.cli.report import write_report
-from pipeline.cli.stdout import standard_output
 from pipeline.errors import UserError
 from pipeline.files.logs import group_logs, require_gc_content
 from pipeline.files.reading import Logs
 from pipeline.files.source import STDIN
 from pipeline.reports.gcviewer.export import Export
 from pipeline.shippers.naming import without_rotation
-
-STDOUT = Path("-")
 
 
 def series_of(log: Path) -> list[Path]:
@@ -40,7 +36,7 @@ def open_report(files: Sequence[Path]) -> None:
     finally:
         if not page.exists():
             page.parent.rmdir()
-    print(page, flush=True)
+    print_text(str(page))
     if not webbrowser.open(page.as_uri()):
         print("No browser could be started. Open that file in one.", file=sys.stderr)
 
@@ -56,9 +52,11 @@ def write_outputs(files: Sequence[Path], table: Path | None, chart: Path | None,
         spool.writelines(f"{line}\n".encode() for line in export.lines(kind))
         _check_outputs([path for path in (table, chart) if path], logs, kind)
         if table:
-            _write(spool, table)
+            spool.seek(0)
+            with output_file(table) as file:
+                shutil.copyfileobj(spool, file)
     if chart:
-        _write(io.BytesIO(png(export)), chart)
+        write_output(png(export), chart)
     for caveat in export.caveats():
         print(caveat, file=sys.stderr)
     logs.raise_faults()
@@ -92,16 +90,3 @@ def _is_gc_log(path: Path) -> bool:
 
 def _families(paths: Iterable[Path]) -> set[str]:
     return {without_rotation(str(path.resolve())) for path in paths}
-
-
-def _write(content: IO[bytes], path: Path) -> None:
-    content.seek(0)
-    if path == STDOUT:
-        with standard_output() as out:
-            shutil.copyfileobj(content, out.buffer)
-        return
-    try:
-        with path.open("wb") as file:
-            shutil.copyfileobj(content, file)
-    except OSError as error:
-        raise UserError(f"Can't write {path}: {error.strerror}.") from None

@@ -26,15 +26,15 @@ def jstat(
 
     Example: jstat -gccapacity -t 4242 1s 60 | gcstream jstat -
     """
-    from pipeline.cli.output import print_json
+    from pipeline.cli.output import print_json, print_text
     from pipeline.files.jstat import check_files
-    from pipeline.reports.jstat import print_checked
+    from pipeline.reports.jstat import checked_text
 
     checked, faults = check_files(files, collector)
     if checked and as_json:
         print_json({"files": checked})
     elif checked:
-        print_checked(checked)
+        print_text(checked_text(checked))
     if faults:
         raise UserError("\n".join(faults))
     if any(file.broken.count for file in checked):

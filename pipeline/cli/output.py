@@ -1,18 +1,62 @@
-"""JSON on standard output."""
+"""Where commands write: a file, or standard output, which may be closed or on a full disk."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TextIO
 
 import msgspec
 
-from pipeline.cli.stdout import standard_output
+from pipeline.errors import UserError
+
+STDOUT = Path("-")
+
+
+@contextmanager
+def standard_output() -> Iterator[TextIO]:
+    if not sys.stdout:
+        raise UserError("Can't write to standard output: it is closed.")
+    try:
+        yield sys.stdout
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise  # as with `| head`, which ends the command quietly
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python would try the buffer again as it exits
+        raise UserError(f"Can't write to standard output: {error.strerror}.") from None
+
+
+@contextmanager
+def output_file(path: Path) -> Iterator[BinaryIO]:
+    """Opening empties the file, so have the content ready first."""
+    if path == STDOUT:
+        with standard_output() as output:
+            yield output.buffer
+        return
+    try:
+        with path.open("wb") as file:
+            yield file
+    except OSError as error:
+        raise UserError(f"Can't write {path}: {error.strerror}.") from None
+
+
+def write_output(content: bytes, path: Path) -> None:
+    with output_file(path) as file:
+        file.write(content)
+
+
+def print_text(text: str) -> None:
+    with standard_output() as output:
+        print(text, file=output)
+
+
+def print_json(document: object) -> None:
+    write_output(msgspec.json.format(msgspec.json.encode(document)) + b"\n", STDOUT)
 
 
 def print_json_lines(records: Iterable[object]) -> None:
     encode = msgspec.json.Encoder().encode
-    with standard_output() as output:
-        output.buffer.writelines(encode(record) + b"\n" for record in records)
-
-
-def print_json(document: object) -> None:
-    with standard_output() as output:
-        output.buffer.write(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+    with output_file(STDOUT) as file:
+        file.writelines(encode(record) + b"\n" for record in records)

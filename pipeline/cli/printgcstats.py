@@ -27,7 +27,7 @@ def printgcstats(
     Example: gcstream printgcstats -v cpus=4 gc.log
     """
     from pipeline.cli.logs import opened
-    from pipeline.cli.stdout import standard_output
+    from pipeline.cli.output import standard_output
     from pipeline.files.source import STDIN
     from pipeline.reports.printgcstats.options import Options
     from pipeline.reports.printgcstats.script import Script

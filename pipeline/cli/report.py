@@ -19,15 +19,13 @@ from pipeline.cli.options import (
     OnlyRole,
     ThresholdChanges,
 )
+from pipeline.cli.output import STDOUT, write_output
 from pipeline.cli.plots import needs_plots
-from pipeline.cli.stdout import standard_output
 from pipeline.errors import UserError
 from pipeline.records.names import Names
 
 if TYPE_CHECKING:
     from pipeline.files.reading import Logs
-
-STDOUT = Path("-")
 
 
 def report(
@@ -106,7 +104,7 @@ def write_report(
         _spare_inputs(logs, output)
         page = page_of_logs(logs, last_run, Thresholds.parse(thresholds))
     if page.subjects or not logs.faults:
-        _write(render(page), output)
+        write_output(render(page), output)
     logs.raise_faults()
 
 
@@ -139,7 +137,7 @@ def _write_fleet_report(
         raise UserError(f"--from {since} is after --to {until}.")
     given = {"--brokers": brokers, "--namespace": namespace, "--from": since, "--to": until}
     options = [word for option, value in given.items() if value for word in (option, value)]
-    _write(render(page_of_fleet(read, selection, ["gcstream", "report", *options])), output)
+    write_output(render(page_of_fleet(read, selection, ["gcstream", "report", *options])), output)
 
 
 def _require_folder(output: Path) -> None:
@@ -158,14 +156,3 @@ def _spare_inputs(logs: "Logs", output: Path) -> None:
             if file.named or file.archive or file.path.suffix != ".html":
                 raise UserError(f"{output} is one of the files to read. Give -o another name.")
             logs.logs = [log for log in logs.logs if list(log) != [file]] or logs.logs
-
-
-def _write(content: bytes, output: Path) -> None:
-    if output == STDOUT:
-        with standard_output() as stdout:
-            stdout.buffer.write(content)
-        return
-    try:
-        output.write_bytes(content)
-    except OSError as error:
-        raise UserError(f"Can't write {output}: {error.strerror}.") from None

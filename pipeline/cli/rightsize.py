@@ -45,10 +45,10 @@ def rightsize(
 
     Example: gcstream rightsize --app shop --from 2026-01-31T00:00:00Z
     """
-    from pipeline.cli.output import print_json
+    from pipeline.cli.output import print_json, print_text
     from pipeline.cli.profiled import profiled
     from pipeline.records.times import parse_time
-    from pipeline.reports.sizing import print_sizings, sizings_as_json
+    from pipeline.reports.sizing import sizings_as_json, sizings_text
     from pipeline.sinks.selection import Selection
     from pipeline.studies.sizing import size_up
     from pipeline.studies.usage import usages
@@ -67,4 +67,4 @@ def rightsize(
     if as_json:
         print_json(sizings_as_json(sizings))
     else:
-        print_sizings(sizings)
+        print_text(sizings_text(sizings))

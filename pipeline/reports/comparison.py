@@ -27,9 +27,9 @@ def as_document(experiments: Sequence[Experiment]) -> dict[str, Any]:
     return {"subjects": subjects, "experiments": experiments}
 
 
-def print_comparisons(experiments: Sequence[Experiment]) -> None:
+def comparisons_text(experiments: Sequence[Experiment]) -> str:
     blocks = ("\n".join(map(plain, _comparison(experiment))) for experiment in experiments)
-    print("\n\n".join(blocks) or NOTHING)
+    return "\n\n".join(blocks) or NOTHING
 
 
 def _comparison(experiment: Experiment) -> Iterator[str]:

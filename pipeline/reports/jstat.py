@@ -10,8 +10,8 @@ from pipeline.studies.jstat_rates import RunRates
 BREACHES_SHOWN = 20
 
 
-def print_checked(files: Sequence[Checked]) -> None:
-    print("\n\n".join("\n".join(map(plain, _file(checked))) for checked in files))
+def checked_text(files: Sequence[Checked]) -> str:
+    return "\n\n".join("\n".join(map(plain, _file(checked))) for checked in files)
 
 
 def _file(checked: Checked) -> Iterator[str]:

@@ -21,9 +21,9 @@ def sizings_as_json(sizings: Sequence[Sizing]) -> dict[str, object]:
     return {"groups": groups, "rules": _rules(sizings)}
 
 
-def print_sizings(sizings: Sequence[Sizing]) -> None:
+def sizings_text(sizings: Sequence[Sizing]) -> str:
     blocks = [*map(_block, sizings), *(wrap(rule, WIDTH) for rule in _rules(sizings))]
-    print("\n\n".join("\n".join(map(plain, block)) for block in blocks))
+    return "\n\n".join("\n".join(map(plain, block)) for block in blocks)
 
 
 def _rules(sizings: Sequence[Sizing]) -> list[str]:

@@ -18,7 +18,7 @@ BAR_WIDTH = 30
 _CPUS = {"operator": "", "log": "", "workers": " (estimated)", "assumed": " (assumed)"}
 
 
-def print_summary(analysis: Analysis) -> None:
+def summary_text(analysis: Analysis) -> str:
     blocks = [list(_run(run)) for run in analysis.runs] or [
         ["No event was found. Check --from and --to, and the JVM's logging flags."]
     ]
@@ -31,7 +31,7 @@ def print_summary(analysis: Analysis) -> None:
         whom = (finding.app, finding.role, finding.host, finding.jvm)
         blocks.append([" ".join(filter(None, whom)), *explained([finding])])
     blocks.append(list(_lines(analysis.lines)))
-    print("\n\n".join("\n".join(map(plain, block)) for block in blocks))
+    return "\n\n".join("\n".join(map(plain, block)) for block in blocks)
 
 
 def _run(found: RunAnalysis) -> Iterator[str]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pipeline.cli.compare import _of_files
 from pipeline.records.experiment import Scoring
-from pipeline.reports.comparison import print_comparisons
+from pipeline.reports.comparison import comparisons_text
 from tests.experiments.test_compare import log
 from tests.support.cluster import GCSTREAM
 
@@ -43,7 +43,7 @@ def test_a_folder_of_unlike_runs_gets_a_note(tmp_path):
     assert note.startswith(f"The runs in {tmp_path} differ")
 
 
-def test_a_group_of_the_fleet_names_its_first_jvms(tmp_path, capsys):
+def test_a_group_of_the_fleet_names_its_first_jvms(tmp_path):
     paths = [tmp_path / "control.log", tmp_path / "canary.log"]
     for path in paths:
         path.write_text("\n".join(log(1, n=10)) + "\n")
@@ -51,8 +51,7 @@ def test_a_group_of_the_fleet_names_its_first_jvms(tmp_path, capsys):
     control, canary = experiment.subjects
     subjects = [replace(control, jvm=name, host="h1") for name in "abcde"]
     subjects.append(replace(canary, jvm="f", host="h2"))
-    print_comparisons([replace(experiment, app="shop", subjects=subjects)])
-    lines = capsys.readouterr().out.splitlines()
+    lines = comparisons_text([replace(experiment, app="shop", subjects=subjects)]).splitlines()
     assert [line for line in lines if "JVMs:" in line] == [
         "  JVMs: a on h1, b on h1, c on h1 and 2 more",
         "  JVMs: f on h2",

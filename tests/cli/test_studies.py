@@ -1,12 +1,14 @@
 """flame, jstat and rightsize, as a user runs them."""
 
 import json
+import subprocess
+from pathlib import Path
 
 import msgspec
 import pytest
 
 from pipeline.cli.logs import opened
-from tests.local.commands import run
+from tests.local.commands import GCSTREAM, run
 from tests.support.needs import shared
 
 PROFILER, JSTAT = shared("samples/profiler"), shared("samples/jstat")
@@ -38,6 +40,41 @@ def test_filters_apply_to_files(tmp_path):
     (profile,) = json.loads((tmp_path / "out").read_text())["profiles"]
     chosen = [r for r in raw(SPARK, "Stacktrace") if r["threadState"] in ("RUNNABLE", "WAITING")]
     assert sum(profile["weights"]) == sum(record["count"] for record in chosen)
+
+
+@pytest.mark.parametrize("given", ["Stacktrace.json", "."])
+def test_flame_does_not_write_over_its_input(given, tmp_path):
+    stacks, content = tmp_path / "Stacktrace.json", (SHOP / "Stacktrace.json").read_bytes()
+    stacks.write_bytes(content)
+    done = run("flame", tmp_path / given, "-o", stacks)
+    assert (done.returncode, "one of the files to read" in done.stderr) == (2, True)
+    assert stacks.read_bytes() == content
+
+
+@pytest.mark.parametrize("form", ["folded", "speedscope", "html"])
+def test_flame_replaces_its_earlier_output_in_the_folder_that_it_reads(form, tmp_path):
+    (tmp_path / "Stacktrace.json").write_bytes((SHOP / "Stacktrace.json").read_bytes())
+    for _ in range(2):
+        done = run("flame", tmp_path, "--format", form, "-o", tmp_path / "out")
+        assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("analyze", SHOP),
+        ("compare", SHOP, SPARK),
+        ("flame", SHOP),
+        ("jstat", JSTAT / "jdk17-serial-gc-t.txt"),
+        ("rightsize", SHOP),
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_text_on_a_full_disk_ends_with_a_message(arguments):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*GCSTREAM, *arguments], stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 2
+    assert done.stderr == b"gcstream: Can't write to standard output: No space left on device.\n"
 
 
 @pytest.mark.parametrize(
