@@ -1,11 +1,11 @@
 """gcstream analyze"""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from pipeline.cli.options import Cpus, Files, LogSince, LogUntil, ThresholdChanges
+from pipeline.cli.output import print_json, print_message, print_text
 from pipeline.records.finding import RANK, Severity
 
 
@@ -28,7 +28,6 @@ def analyze(
     Example: gcstream analyze gc.log gc.log.0 gc.log.1 --from 10m
     """
     from pipeline.cli.logs import opened
-    from pipeline.cli.output import print_json, print_text
     from pipeline.diagnosis.thresholds import Thresholds
     from pipeline.files.analysis import analyze_logs
     from pipeline.reports.summary import summary_text
@@ -43,5 +42,5 @@ def analyze(
             print_text(summary_text(analysis))
     logs.raise_faults()
     if fail_on and (worst := analysis.findings()) and RANK[worst[0].severity] >= RANK[fail_on]:
-        print(f"Failed on a {worst[0].severity} finding: {worst[0].code}.", file=sys.stderr)
+        print_message(f"Failed on a {worst[0].severity} finding: {worst[0].code}.")
         raise typer.Exit(1)

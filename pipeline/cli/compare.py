@@ -16,6 +16,7 @@ from pipeline.cli.options import (
     OnlyJvm,
     OnlyRole,
 )
+from pipeline.cli.output import print_json, print_message, print_text
 from pipeline.errors import UserError
 from pipeline.records.names import Names
 
@@ -61,7 +62,6 @@ def compare(
 
     Example: gcstream compare g1.log zgc.log
     """
-    from pipeline.cli.output import print_json, print_text
     from pipeline.experiments.fitness import parse_scoring
     from pipeline.reports.comparison import as_document, comparisons_text
 
@@ -83,7 +83,6 @@ def _of_files(
     from pipeline.experiments.configuration import grouped
     from pipeline.experiments.evaluation import evaluate
     from pipeline.files.trials import trials_of
-    from pipeline.reports.text import plain
 
     if len(paths) < 2:
         raise UserError("Give the control's log, and then at least one candidate's.")
@@ -97,7 +96,7 @@ def _of_files(
             raise UserError(f"{path} has no collection to compare.{hint}")
         if len(grouped(trials)) > 1:
             note = f"The runs in {path} differ in JDK, collector, heap or flags, but count as one."
-            typer.echo(plain(note), err=True)
+            print_message(note)
         groups[str(path) if str(path) not in groups else f"{path} ({number})"] = trials
     if len({trials[0].source for trials in groups.values()}) > 1:
         raise UserError(

@@ -1,6 +1,7 @@
 """gcstream events"""
 
 from pipeline.cli.options import Cpus, Files, LogSince, LogUntil
+from pipeline.cli.output import print_json_lines
 
 
 def events(files: Files, cpus: Cpus = None, since: LogSince = None, until: LogUntil = None) -> None:
@@ -9,7 +10,6 @@ def events(files: Files, cpus: Cpus = None, since: LogSince = None, until: LogUn
     Example: gcstream events gc.log | jq 'select(.kind == "pause") | .duration_seconds'
     """
     from pipeline.cli.logs import opened
-    from pipeline.cli.output import print_json_lines
 
     with opened(files, cpus, since, until) as logs:
         print_json_lines(logs.events())

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 import tempfile
 import webbrowser
 from collections.abc import Iterable, Sequence
@@ -10,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pipeline.cli.logs import opened
-from pipeline.cli.output import STDOUT, output_file, print_text, write_output
+from pipeline.cli.output import STDOUT, output_file, print_message, print_text, write_output
 from pipeline.cli.plots import needs_plots
 from pipeline.cli.report import write_report
 from pipeline.errors import UserError
@@ -38,7 +37,7 @@ def open_report(files: Sequence[Path]) -> None:
             page.parent.rmdir()
     print_text(str(page))
     if not webbrowser.open(page.as_uri()):
-        print("No browser could be started. Open that file in one.", file=sys.stderr)
+        print_message("No browser could be started. Open that file in one.")
 
 
 def write_outputs(files: Sequence[Path], table: Path | None, chart: Path | None, kind: str) -> None:
@@ -58,7 +57,7 @@ def write_outputs(files: Sequence[Path], table: Path | None, chart: Path | None,
     if chart:
         write_output(png(export), chart)
     for caveat in export.caveats():
-        print(caveat, file=sys.stderr)
+        print_message(caveat)
     logs.raise_faults()
 
 

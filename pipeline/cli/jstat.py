@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline.cli.output import print_json, print_text
 from pipeline.errors import UserError
 from pipeline.studies.jstat_rules import CollectorName
 
@@ -26,7 +27,6 @@ def jstat(
 
     Example: jstat -gccapacity -t 4242 1s 60 | gcstream jstat -
     """
-    from pipeline.cli.output import print_json, print_text
     from pipeline.files.jstat import check_files
     from pipeline.reports.jstat import checked_text
 

@@ -1,15 +1,14 @@
 """What the commands that read files share."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from pipeline.cli.output import print_message
 from pipeline.cli.progress import reading_bar
 from pipeline.files.logs import group_logs
 from pipeline.files.period import Period
 from pipeline.files.reading import Logs
-from pipeline.reports.text import plain
 
 
 @contextmanager
@@ -22,4 +21,4 @@ def opened(
         yield logs
     if len(logs.skipped) < len(grouped):
         for file in logs.skipped:
-            print(plain(f"Skipped {file}: no GC log."), file=sys.stderr)
+            print_message(f"Skipped {file}: no GC log.")

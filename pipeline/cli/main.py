@@ -7,8 +7,8 @@ from importlib import import_module
 
 import typer
 
+from pipeline.cli.output import prepare_streams, print_message
 from pipeline.errors import UserError
-from pipeline.reports.text import plain
 
 # Each is the function of its name, in the module of its name.
 ON_KAFKA = "up", "broker", "worker", "topics", "ship", "read", "top"
@@ -54,8 +54,10 @@ def _command(name: str) -> Callable[..., None]:
 def _run(app: typer.Typer, name: str) -> None:
     # Records come by the million and hold no cycles, so looking for cycles often finds nothing.
     gc.set_threshold(50_000)
+    prepare_streams()
     try:
         app(prog_name=name)
     except UserError as error:
-        print(f"{name}:", "\n".join(map(plain, str(error).split("\n"))), file=sys.stderr)
+        for line in f"{name}: {error}".split("\n"):
+            print_message(line)
         sys.exit(2)

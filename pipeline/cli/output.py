@@ -1,5 +1,7 @@
 """Where commands write: a file, or standard output, which may be closed or on a full disk."""
 
+import io
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,8 +11,20 @@ from typing import BinaryIO, TextIO
 import msgspec
 
 from pipeline.errors import UserError
+from pipeline.reports.text import plain
 
 STDOUT = Path("-")
+
+
+def prepare_streams() -> None:
+    if not sys.stderr:  # closed, and then `print` would put messages among the results
+        sys.stderr = Path(os.devnull).open("w", errors="replace")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def print_message(text: str) -> None:
+    print(plain(text), file=sys.stderr)
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """gcstream printgcstats, also installed as PrintGCStats"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from pipeline.cli.output import print_message, standard_output
 
 
 def printgcstats(
@@ -27,7 +28,6 @@ def printgcstats(
     Example: gcstream printgcstats -v cpus=4 gc.log
     """
     from pipeline.cli.logs import opened
-    from pipeline.cli.output import standard_output
     from pipeline.files.source import STDIN
     from pipeline.reports.printgcstats.options import Options
     from pipeline.reports.printgcstats.script import Script
@@ -37,5 +37,5 @@ def printgcstats(
         script = Script(logs, options)
         out.writelines(f"{line}\n" for line in script.lines())
     for caveat in script.caveats():
-        print(caveat, file=sys.stderr)
+        print_message(caveat)
     logs.raise_faults()

@@ -15,6 +15,7 @@ from pipeline.cli.options import (
     Since,
     Until,
 )
+from pipeline.cli.output import print_json_lines
 from pipeline.records.names import Names, Scope
 from pipeline.sinks.kinds import SinkKind
 
@@ -37,7 +38,6 @@ def read(
 
     Example: gcstream read windows --scope app --app shop --from 2026-01-31T12:00:00Z
     """
-    from pipeline.cli.output import print_json_lines
     from pipeline.kafka.reading import SinkReader
     from pipeline.records.times import parse_time
     from pipeline.settings import Settings

@@ -1,6 +1,5 @@
 """gcstream report"""
 
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,7 +18,7 @@ from pipeline.cli.options import (
     OnlyRole,
     ThresholdChanges,
 )
-from pipeline.cli.output import STDOUT, write_output
+from pipeline.cli.output import STDOUT, print_message, write_output
 from pipeline.cli.plots import needs_plots
 from pipeline.errors import UserError
 from pipeline.records.names import Names
@@ -77,9 +76,7 @@ def report(
         names = Names(env, app, role, host, jvm)
         _write_fleet_report(output, brokers, namespace, names, since, until)
     if output != STDOUT:
-        from pipeline.reports.text import plain
-
-        print(plain(f"Wrote {output}."), file=sys.stderr)
+        print_message(f"Wrote {output}.")
 
 
 def write_report(

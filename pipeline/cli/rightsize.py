@@ -17,6 +17,7 @@ from pipeline.cli.options import (
     Since,
     Until,
 )
+from pipeline.cli.output import print_json, print_text
 from pipeline.errors import UserError
 from pipeline.records.names import Names
 
@@ -45,7 +46,6 @@ def rightsize(
 
     Example: gcstream rightsize --app shop --from 2026-01-31T00:00:00Z
     """
-    from pipeline.cli.output import print_json, print_text
     from pipeline.cli.profiled import profiled
     from pipeline.records.times import parse_time
     from pipeline.reports.sizing import sizings_as_json, sizings_text

@@ -134,3 +134,15 @@ def test_a_report_does_not_overwrite_its_standard_input(log):
     with log.open() as source:
         done = subprocess.run([*GCSTREAM, "report", "-", "-o", log], stdin=source)
     assert (done.returncode, log.read_text()) == (2, before)
+
+
+def test_with_standard_error_closed_no_message_joins_the_results(log):
+    (log.parent / "notes.txt").write_text("hello\n")
+    script = shlex.join([*GCSTREAM, "analyze", "--json", str(log.parent)]) + " 2>&-"
+    done = subprocess.run(["bash", "-c", script], capture_output=True, check=True)
+    assert json.loads(done.stdout)["summary"]["pause_count"] == 20
+
+
+def test_a_name_that_the_terminal_s_encoding_lacks_is_spelled_out(log):
+    done = run("analyze", log.rename(log.with_name("店.log")), PYTHONIOENCODING="cp1252")
+    assert (done.returncode, r"\u5e97.log" in done.stdout) == (0, True)
