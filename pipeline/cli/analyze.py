@@ -33,7 +33,7 @@ def analyze(
     from pipeline.reports.summary import summary_text
 
     limits = Thresholds.parse(thresholds)
-    with opened(files, cpus, since, until) as logs:
+    with opened(files, cpus, since, until, tell_losses=False) as logs:  # the summary has them
         analysis = analyze_logs(logs, last_run, thresholds=limits)
     if analysis.runs or not logs.faults:
         if as_json:

@@ -44,7 +44,7 @@ def write_outputs(files: Sequence[Path], table: Path | None, chart: Path | None,
     if chart:
         with needs_plots():  # before the log is read, which may take long
             from pipeline.reports.gcviewer.chart import png
-    with opened(files, None, None, None) as logs, tempfile.TemporaryFile() as spool:
+    with opened(files) as logs, tempfile.TemporaryFile() as spool:
         name = "stdin" if files[0] == STDIN else files[0].absolute().name
         export = Export(logs, name, charted=chart is not None)
         # Spooled, so that a bad log leaves an earlier export as it was.

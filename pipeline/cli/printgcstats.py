@@ -33,7 +33,7 @@ def printgcstats(
     from pipeline.reports.printgcstats.script import Script
 
     options = Options.parse(variables or ())
-    with opened(files or [STDIN], options.cpus, None, None) as logs, standard_output() as out:
+    with opened(files or [STDIN], options.cpus) as logs, standard_output() as out:
         script = Script(logs, options)
         out.writelines(f"{line}\n" for line in script.lines())
     for caveat in script.caveats():

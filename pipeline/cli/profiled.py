@@ -20,7 +20,7 @@ def profiled(
     output: Path | None = None,
 ) -> Iterator[Iterator[Any]]:
     if files:
-        with opened(files, None, None, None) as logs:
+        with opened(files) as logs:
             yield logs.samples() if kind == "samples" else logs.stacks()
         logs.raise_faults()
         if output and output != STDOUT:

@@ -3,9 +3,23 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.records.units import duration
+from pipeline.files.reading import LineCounts
+from pipeline.records.units import count, duration
 from pipeline.runs.run import Run
 from pipeline.stats.recent import LEAST_OBSERVED_SECONDS
+
+NO_EVENT = "No event was found. Check --from and --to, and the JVM's logging flags."
+EXAMPLE_CHARS = 200
+
+
+def losses(lines: LineCounts) -> Iterator[str]:
+    if lines.too_long:
+        yield f"Lines that are too long, and are left out: {count(lines.too_long)}."
+    if lines.unparsed:
+        yield (
+            f"Lines that were not understood, and are left out: {count(lines.unparsed)}. "
+            f"The first is: {lines.unparsed_examples[0][:EXAMPLE_CHARS]}"
+        )
 
 
 def notes(run: Run, figures: dict[str, Any]) -> Iterator[str]:

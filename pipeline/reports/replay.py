@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pipeline.errors import UserError
 from pipeline.files.reading import Logs
 from pipeline.records.event import Event
-from pipeline.reports.text import plain
 from pipeline.runs.reading import Observation
 from pipeline.runs.stamp import SLACK_SECONDS
 
@@ -101,12 +100,6 @@ class Replay:
 
     def caveats(self) -> Iterator[str]:
         """What the figures leave out, for which the old formats have no room."""
-        lines = self.logs.lines
-        if lines.unparsed:
-            yield (
-                f"Lines of GC output that were not understood, and are left out: {lines.unparsed:,}"
-                f". The first is: {plain(lines.unparsed_examples[0])}"
-            )
         if self.hides_pauses:
             yield (
                 "The log leaves out pauses, so the figures do too. "

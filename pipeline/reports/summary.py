@@ -8,7 +8,7 @@ from pipeline.files.reading import LineCounts
 from pipeline.records.names import Source
 from pipeline.records.units import UNKNOWN, count, duration, percent, size
 from pipeline.reports.findings import explained
-from pipeline.reports.notes import notes
+from pipeline.reports.notes import EXAMPLE_CHARS, NO_EVENT, notes
 from pipeline.reports.text import plain, table
 from pipeline.shippers.envelope import MAX_MESSAGE_BYTES
 
@@ -19,9 +19,7 @@ _CPUS = {"operator": "", "log": "", "workers": " (estimated)", "assumed": " (ass
 
 
 def summary_text(analysis: Analysis) -> str:
-    blocks = [list(_run(run)) for run in analysis.runs] or [
-        ["No event was found. Check --from and --to, and the JVM's logging flags."]
-    ]
+    blocks = [list(_run(run)) for run in analysis.runs] or [[NO_EVENT]]
     for source, figures in analysis.summaries().items():
         if (n_runs := analysis.n_runs[source]) > 1:
             blocks.append([f"All {n_runs} runs, by {source}", "", *_figures(figures, source)])
@@ -159,4 +157,4 @@ def _lines(lines: LineCounts) -> Iterator[str]:
         yield f"{count(lines.repeated_events)} events were in two files, and count once."
     if lines.unparsed:
         yield f"{count(lines.unparsed)} not understood, such as:"
-        yield from (f"  {example[:200]}" for example in lines.unparsed_examples)
+        yield from (f"  {example[:EXAMPLE_CHARS]}" for example in lines.unparsed_examples)

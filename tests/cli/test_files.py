@@ -146,3 +146,22 @@ def test_with_standard_error_closed_no_message_joins_the_results(log):
 def test_a_name_that_the_terminal_s_encoding_lacks_is_spelled_out(log):
     done = run("analyze", log.rename(log.with_name("店.log")), PYTHONIOENCODING="cp1252")
     assert (done.returncode, r"\u5e97.log" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "events {}",
+        "compare {0} {0}",
+        "report {} -o -",
+        "printgcstats -v cpus=4 {}",
+        "gcviewer {} -",
+    ],
+)
+def test_every_command_tells_of_the_lines_that_it_left_out(command, log):
+    with log.open("a") as file:
+        print(pause(20, 21).replace("0ms", "0xs"), "x" * 300_000, sep="\n", file=file)
+    done = run(*shlex.split(command.format(shlex.quote(str(log)))))
+    assert done.returncode == 0
+    assert "not understood, and are left out: 1." in done.stderr
+    assert "too long, and are left out: 1." in done.stderr

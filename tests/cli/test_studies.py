@@ -60,6 +60,14 @@ def test_flame_replaces_its_earlier_output_in_the_folder_that_it_reads(form, tmp
 
 
 @pytest.mark.parametrize(
+    ("command", "kind"), [("flame", "Stacktrace"), ("rightsize", "CpuAndMemory")]
+)
+def test_a_malformed_record_is_not_left_out_in_silence(command, kind):
+    done = run(command, "-", stdin=(SHOP / f"{kind}.json").read_text() + '{"processUuid": 1}\n')
+    assert (done.returncode, "not understood, and are left out: 1." in done.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(
     "arguments",
     [
         ("analyze", SHOP),

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from pipeline.diagnosis.thresholds import Thresholds
 from pipeline.files.analysis import Analysis, RunAnalysis, analyze_logs
-from pipeline.files.reading import LineCounts, Logs
+from pipeline.files.reading import Logs
 from pipeline.records.units import count
-from pipeline.reports.notes import notes
+from pipeline.reports.notes import NO_EVENT, losses, notes
 from pipeline.reports.page.model import Page, Subject
 from pipeline.reports.page.ranking import worst_subjects_first
 from pipeline.reports.page.recorder import CHARTED_RUNS, Recorder
@@ -35,7 +35,7 @@ def page_of_logs(logs: Logs, last_run: bool, thresholds: Thresholds) -> Page:
         entries=worst_first(entries),
         subjects=worst_subjects_first(subjects),
         noun="Runs",
-        warnings=[*logs.faults, *_losses(analysis.lines), *_emptiness(analysis)],
+        warnings=[*logs.faults, *losses(analysis.lines), *([] if runs else [NO_EVENT])],
         notes=list(_notes(analysis, subjects, logs)),
     )
 
@@ -74,19 +74,6 @@ def _titles(runs: list[RunAnalysis]) -> Iterator[str]:
 def _listed(names: list[str], most: int = NAMES_IN_TITLE) -> str:
     more = f" and {count(len(names) - most)} more" if len(names) > most else ""
     return (", ".join(names[:most]) or "No runs") + more
-
-
-def _emptiness(analysis: Analysis) -> Iterator[str]:
-    if not analysis.runs:
-        yield "No event was found. Check --from and --to, and the JVM's logging flags."
-
-
-def _losses(lines: LineCounts) -> Iterator[str]:
-    if lines.too_long:
-        yield f"Lines skipped for their length: {count(lines.too_long)}."
-    if lines.unparsed:
-        example = lines.unparsed_examples[0][:200]
-        yield f"Lines not understood: {count(lines.unparsed)}, such as: {example}"
 
 
 def _notes(analysis: Analysis, subjects: list[Subject], logs: Logs) -> Iterator[str]:
