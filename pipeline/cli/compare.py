@@ -109,13 +109,12 @@ def _of_fleet(
     names: Names, since: str | None, until: str | None, brokers: str | None, namespace: str | None
 ) -> list["Experiment"]:
     """The latest experiment of each app and role; with --from or --to, all in that time."""
+    from pipeline.cli.filters import selection_of
     from pipeline.kafka.reading import SinkReader
-    from pipeline.records.times import parse_time
     from pipeline.settings import Settings
     from pipeline.sinks.latest import Latest, latest_experiments
-    from pipeline.sinks.selection import Selection
 
-    selection = Selection(names, parse_time(since), parse_time(until))
+    selection = selection_of(names, since, until)
     with SinkReader(Settings.given(brokers=brokers, namespace=namespace), "experiments") as reader:
         records = Latest().take(filter(selection.admits, reader.to_end()))
         return latest_experiments(records, keep_history=bool(since or until))

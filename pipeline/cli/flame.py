@@ -59,15 +59,14 @@ def flame(
 
     Example: gcstream flame Stacktrace.json --state RUNNABLE --format html -o flame.html
     """
+    from pipeline.cli.filters import selection_of
     from pipeline.cli.profiled import profiled
-    from pipeline.records.times import parse_time
     from pipeline.reports.flame import folded, page, speedscope
-    from pipeline.sinks.selection import Selection
     from pipeline.studies.flame import merge
 
     refuse_misplaced(context, files, KAFKA)
     states = [_thread_state(text) for text in state or ()]
-    selection = Selection(Names(env, app, role, host, jvm), parse_time(since), parse_time(until))
+    selection = selection_of(Names(env, app, role, host, jvm), since, until)
     with profiled("stacks", files, brokers, namespace, output) as stacks:
         chosen = filter(selection.admits, stacks)
         profile = merge(stack for stack in chosen if not states or stack.thread_state in states)

@@ -38,15 +38,12 @@ def read(
 
     Example: gcstream read windows --scope app --app shop --from 2026-01-31T12:00:00Z
     """
+    from pipeline.cli.filters import selection_of
     from pipeline.kafka.reading import SinkReader
-    from pipeline.records.times import parse_time
     from pipeline.settings import Settings
     from pipeline.sinks.latest import Latest
-    from pipeline.sinks.selection import Selection
 
-    selection = Selection(
-        Names(env, app, role, host, jvm), parse_time(since), parse_time(until), scope
-    )
+    selection = selection_of(Names(env, app, role, host, jvm), since, until, scope)
     latest = Latest()
     with SinkReader(Settings.given(brokers=brokers, namespace=namespace), kind) as reader:
         print_json_lines(latest.take(filter(selection.admits, reader.to_end())))

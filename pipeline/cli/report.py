@@ -113,11 +113,10 @@ def _write_fleet_report(
     since: str | None,
     until: str | None,
 ) -> None:
+    from pipeline.cli.filters import selection_of
     from pipeline.kafka.reading import SinkReader
-    from pipeline.records.times import parse_time
     from pipeline.settings import Settings
     from pipeline.sinks.kinds import SinkKind
-    from pipeline.sinks.selection import Selection
 
     with needs_plots():
         from pipeline.reports.page.document import render
@@ -129,9 +128,7 @@ def _write_fleet_report(
 
     _require_folder(output)
     settings = Settings.given(brokers=brokers, namespace=namespace)
-    selection = Selection(names, parse_time(since), parse_time(until))
-    if selection.since and selection.until and selection.since > selection.until:
-        raise UserError(f"--from {since} is after --to {until}.")
+    selection = selection_of(names, since, until)
     given = {"--brokers": brokers, "--namespace": namespace, "--from": since, "--to": until}
     options = [word for option, value in given.items() if value for word in (option, value)]
     write_output(render(page_of_fleet(read, selection, ["gcstream", "report", *options])), output)

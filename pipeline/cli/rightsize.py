@@ -46,15 +46,14 @@ def rightsize(
 
     Example: gcstream rightsize --app shop --from 2026-01-31T00:00:00Z
     """
+    from pipeline.cli.filters import selection_of
     from pipeline.cli.profiled import profiled
-    from pipeline.records.times import parse_time
     from pipeline.reports.sizing import sizings_as_json, sizings_text
-    from pipeline.sinks.selection import Selection
     from pipeline.studies.sizing import size_up
     from pipeline.studies.usage import usages
 
     refuse_misplaced(context, files, KAFKA)
-    selection = Selection(Names(env, app, role, host, jvm), parse_time(since), parse_time(until))
+    selection = selection_of(Names(env, app, role, host, jvm), since, until)
     with profiled("samples", files, brokers, namespace) as samples:
         # A run tells its -Xmx once, maybe before the period and before it knows its app.
         found = usages(sample for sample in samples if sample.process or selection.admits(sample))

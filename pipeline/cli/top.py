@@ -38,17 +38,16 @@ def top(
 
     Example: gcstream top --scope app --env prod
     """
+    from pipeline.cli.filters import selection_of
     from pipeline.local.signals import tidy_exit
     from pipeline.local.watching import read_fleet, watch_fleet
-    from pipeline.records.times import parse_time
     from pipeline.reports.fleet import Fleet
     from pipeline.reports.fleet_screen import FleetScreen
     from pipeline.settings import Settings
-    from pipeline.sinks.selection import Selection
 
     settings = Settings.given(brokers=brokers, namespace=namespace)
     names = Names(env, app, role, host, jvm)
-    selection = Selection(names, parse_time(since), parse_time(until), scope)
+    selection = selection_of(names, since, until, scope)
     screen = FleetScreen(scope, notes=["Each row is its latest five windows. Ctrl-C leaves."])
     if once:
         screen.print_latest(read_fleet(settings, selection, Fleet()))

@@ -19,3 +19,9 @@ def test_the_environment_may_hold_one():
 def test_the_fleet_is_scored_by_its_workers(option):
     done = run("compare", option, "1")
     assert (done.returncode, f"{option} applies to files" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["report", "compare", "flame", "rightsize", "top", "read jvms"])
+def test_a_period_that_ends_before_it_begins_is_refused(command):
+    done = run(*command.split(), "--from", "2026-02-01", "--to", "2026-01-01")
+    assert (done.returncode, "is after --to" in done.stderr) == (2, True)
