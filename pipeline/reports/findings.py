@@ -9,9 +9,13 @@ WIDTH = 100
 _INDENT = " " * 12
 
 
+def gravity(finding: Finding) -> tuple[int, bool, bool]:
+    """The graver first, then the open. A host's or an app's may explain its JVMs', so it leads."""
+    return -RANK[finding.severity], finding.cleared, finding.scope == "jvm"
+
+
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    """Of equals, those of a host or an app lead, as they explain those of its JVMs."""
-    return sorted(findings, key=lambda f: (-RANK[f.severity], f.scope == "jvm", f.code))
+    return sorted(findings, key=lambda finding: (gravity(finding), finding.code))
 
 
 def headline(finding: Finding) -> str:
@@ -29,7 +33,8 @@ def explained(findings: Iterable[Finding]) -> Iterator[str]:
         since = f", from {worst.start:%Y-%m-%d %H:%M:%S}" if worst.start else ""
         more = f", and {len(others)} more {'times' if others[1:] else 'time'}" if others else ""
         over = ", cleared" if worst.cleared else ""
-        yield f"  {worst.severity.upper():<9} {worst.code}{since}{over}{more}"
+        still = ", still open" if over and not all(other.cleared for other in others) else ""
+        yield f"  {worst.severity.upper():<9} {worst.code}{since}{over}{more}{still}"
         for text in (worst.summary, worst.advice):
             yield from wrap(
                 text,

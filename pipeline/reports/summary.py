@@ -9,13 +9,13 @@ from pipeline.records.names import Source
 from pipeline.records.units import UNKNOWN, count, duration, percent, size
 from pipeline.reports.findings import explained
 from pipeline.reports.notes import EXAMPLE_CHARS, NO_EVENT, notes
+from pipeline.reports.phrases import called, facts, flow, period
 from pipeline.reports.text import plain, table
 from pipeline.shippers.envelope import MAX_MESSAGE_BYTES
 
 CAUSES_SHOWN = 12
 CYCLES_SHOWN = 10
 BAR_WIDTH = 30
-_CPUS = {"operator": "", "log": "", "workers": " (estimated)", "assumed": " (assumed)"}
 
 
 def summary_text(analysis: Analysis) -> str:
@@ -26,25 +26,17 @@ def summary_text(analysis: Analysis) -> str:
     if unlisted := analysis.n_runs.total() - len(analysis.runs):
         blocks.append([f"The first {count(unlisted)} runs are in the totals, but not listed."])
     for finding in analysis.shared_findings:
-        whom = (finding.app, finding.role, finding.host, finding.jvm)
-        blocks.append([" ".join(filter(None, whom)), *explained([finding])])
+        blocks.append([called(finding.names), *explained([finding])])
     blocks.append(list(_lines(analysis.lines)))
     return "\n\n".join("\n".join(map(plain, block)) for block in blocks)
 
 
 def _run(found: RunAnalysis) -> Iterator[str]:
     jvm, figures = found.run.record(), found.statistics()
-    facts = (
-        found.names.app and f"{found.names.app} {found.names.role} {found.names.jvm}",
-        jvm.collector or "collector unknown",
-        jvm.version and f"JDK {jvm.version}",
-        jvm.heap_max_bytes and f"{size(jvm.heap_max_bytes)} heap",
-        f"{jvm.cpus:g} CPU{'' if jvm.cpus == 1 else 's'}{_CPUS[jvm.cpus_source]}",
-    )
     yield ", ".join(found.files)
-    yield ", ".join(str(fact) for fact in facts if fact)
-    if found.first and found.last:
-        yield f"{found.first:%Y-%m-%d %H:%M:%S} to {found.last:%Y-%m-%d %H:%M:%S} UTC"
+    yield ", ".join([called(found.names), *facts(jvm)] if found.names.app else facts(jvm))
+    if when := period(found.first, found.last):
+        yield when
     yield ""
     yield from _figures(figures, jvm.source)
     remarks = (f"  Note: {note}" for note in notes(found.run, figures))
@@ -62,10 +54,6 @@ def _figures(figures: dict[str, Any], source: Source) -> Iterator[str]:
         n = figures[number]
         return f"{count(n)}, taking {seconds(total)}" if n else count(n)
 
-    def flow(name: str) -> str:
-        amount, observed = figures[name], figures["observed_seconds"]
-        return size(amount) + (f", at {size(amount / observed)}/s" if amount and observed else "")
-
     load, seq, conc = (percent(figures[f"gc_{part}_load"]) for part in ("tot", "seq", "conc"))
     times = ", ".join(f"{name} {seconds(f'pause_{name}')}" for name in ("p50", "p90", "p99", "max"))
     rows = {
@@ -79,8 +67,8 @@ def _figures(figures: dict[str, Any], source: Source) -> Iterator[str]:
         "Stalls": tallied("stall_count", "stall"),
         "Safepoints": tallied("safepoint_count", "safepoint_total"),
         "Concurrent CPU": seconds("concurrent_cpu"),
-        "Allocated": flow("allocated_bytes"),
-        "Promoted": flow("promoted_bytes"),
+        "Allocated": flow(figures["allocated_bytes"], figures["observed_seconds"]),
+        "Promoted": flow(figures["promoted_bytes"], figures["observed_seconds"]),
         "Most after GC": size(figures["heap_after_max_bytes"]),
     }
     if source != "log":

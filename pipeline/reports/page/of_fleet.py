@@ -23,7 +23,8 @@ from pipeline.reports.page.history import MAX_WINDOWS, History
 from pipeline.reports.page.model import Group, HeatMap, Page, Subject
 from pipeline.reports.page.ranking import rank_of_group, worst_subjects_first
 from pipeline.reports.page.series import Series
-from pipeline.reports.page.verdict import Entry, called, period, worst_first
+from pipeline.reports.page.verdict import Entry, worst_first
+from pipeline.reports.phrases import called, period
 from pipeline.runs.cpus import concurrent_workers_of
 from pipeline.sinks.kinds import SinkKind
 from pipeline.sinks.selection import Selection

@@ -11,7 +11,8 @@ from pipeline.reports.notes import NO_EVENT, losses, notes
 from pipeline.reports.page.model import Page, Subject
 from pipeline.reports.page.ranking import worst_subjects_first
 from pipeline.reports.page.recorder import CHARTED_RUNS, Recorder
-from pipeline.reports.page.verdict import Entry, called, period, worst_first
+from pipeline.reports.page.verdict import Entry, worst_first
+from pipeline.reports.phrases import called, period
 from pipeline.shippers.naming import log_name
 
 NAMES_IN_TITLE = 3

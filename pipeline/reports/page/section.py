@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pipeline.files.details import Cause
-from pipeline.records.units import size
 from pipeline.reports.page import plot
 from pipeline.reports.page.jvm_charts import JvmCharts
 from pipeline.reports.page.model import Subject
 from pipeline.reports.page.plot import Chart, Json
 from pipeline.reports.page.series import Series
 from pipeline.reports.page.thinning import MAX_POINTS
+from pipeline.reports.phrases import facts
 
 PAGE_POINTS = 120_000  # about 2 MB
 CAUSES_SHOWN = 15
 MARKED_RESTARTS = 30
-_CPUS = {"workers": " (estimated)", "assumed": " (assumed)"}
 
 
 @dataclass
@@ -32,15 +31,7 @@ class Section:
 
     @property
     def facts(self) -> list[str]:
-        if not (jvm := self.subject.jvm):
-            return []
-        facts = (
-            jvm.collector or "collector unknown",
-            jvm.version and f"JDK {jvm.version}",
-            jvm.heap_max_bytes and f"{size(jvm.heap_max_bytes)} heap",
-            f"{jvm.cpus:g} CPU{'' if jvm.cpus == 1 else 's'}{_CPUS.get(jvm.cpus_source, '')}",
-        )
-        return [str(fact) for fact in facts if fact]
+        return facts(self.subject.jvm) if self.subject.jvm else []
 
     @property
     def causes(self) -> list[tuple[tuple[str, str | None], Cause]]:

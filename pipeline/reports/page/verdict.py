@@ -4,12 +4,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime
 from typing import Any, NamedTuple, get_args
 
 from pipeline.records.finding import Finding, Severity
-from pipeline.records.names import UNKNOWN, Names, Source
+from pipeline.records.names import UNKNOWN, Source
 from pipeline.records.units import count, duration, percent, size
+from pipeline.reports.findings import gravity
+from pipeline.reports.phrases import flow, period
 
 UNFOLDED = 4
 _UNITS = re.compile(r"(?<=.)_(?:bytes_per_second|bytes|seconds|percent)$")
@@ -41,14 +42,14 @@ class Entry(NamedTuple):
         return [(_UNITS.sub("", name).replace("_", " "), _measured(name, x)) for name, x in figures]
 
 
-def rank(finding: Finding) -> tuple[int, bool, bool, float]:
-    """The graver first, then the open. A host's or an app's may explain its JVMs', so it leads."""
-    seen = finding.last_seen.timestamp() if finding.last_seen else 0.0
-    return SEVERITIES.index(finding.severity), finding.cleared, finding.scope == "jvm", -seen
-
-
 def worst_first(entries: Iterable[Entry]) -> list[Entry]:
-    return sorted(entries, key=lambda entry: rank(entry.finding))
+    """Of equals, the latest."""
+
+    def rank(entry: Entry) -> tuple[object, ...]:
+        seen = entry.finding.last_seen
+        return gravity(entry.finding), -seen.timestamp() if seen else 0.0
+
+    return sorted(entries, key=rank)
 
 
 def fold(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
@@ -108,7 +109,7 @@ def amounts(figures: Figures) -> Iterator[tuple[str, str]]:
     observed = figures["observed_seconds"]
     for name, figure in (("Allocated", "allocated_bytes"), ("Promoted", "promoted_bytes")):
         if (amount := figures[figure]) is not None:
-            yield name, size(amount) + (f", at {size(amount / observed)}/s" if observed else "")
+            yield name, flow(amount, observed)
     for name, figure in (
         ("Most after GC", "heap_after_max_bytes"),
         ("Concurrent CPU", "concurrent_cpu_seconds"),
@@ -119,20 +120,6 @@ def amounts(figures: Figures) -> Iterator[tuple[str, str]]:
     ):
         if figures[figure] is not None:
             yield name, _measured(figure, figures[figure])
-
-
-def called(names: Names) -> str:
-    parts = names.env, names.app, names.role, names.jvm
-    # A JVM has a name without them, but a role that is unknown has no other.
-    path = " / ".join(part for part in parts if part and not (names.jvm and part == UNKNOWN))
-    return " on ".join(filter(None, (path, names.host))) or UNKNOWN
-
-
-def period(first: datetime | None, last: datetime | None) -> str:
-    dates = [f"{date.astimezone(UTC):%Y-%m-%d %H:%M:%S}" for date in (first, last) if date]
-    if len(set(dates)) == 2 and dates[0][:10] == dates[1][:10]:
-        dates[1] = dates[1][11:]
-    return " to ".join(dict.fromkeys(dates)) + " UTC" if dates else ""
 
 
 def _measured(name: str, value: float | None) -> str:
