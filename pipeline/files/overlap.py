@@ -12,6 +12,7 @@ OVERLAP_SECONDS = 0.1
 class Overlap:
     """Files must come oldest first."""
 
+    n_files: int
     _read_until: dict[str, float] = field(default_factory=dict)  # by run
     _n_latest: int = 0  # events read at that very stamp
     _opening: int = 0  # the first event may still be the last file's, held for its details
@@ -21,6 +22,8 @@ class Overlap:
         self._opening = 2
 
     def remove_from(self, reading: Reading) -> int:
+        if self.n_files == 1:
+            return 0
         new = [seen for seen in reading.observations if not self._is_repeat(seen)]
         repeats, reading.observations = len(reading.observations) - len(new), new
         return repeats

@@ -97,7 +97,7 @@ class Logs:
         history, track = History(seed, self.cpus), Track(self.new_reader())
         counted = self.lines.total, self.lines.too_long
         n_faults, n_profiled = len(self.faults), profiles.lines
-        live, overlap = live_file(log), Overlap()
+        live, overlap = live_file(log), Overlap(len(log))
         for file in log:
             track.in_new_file = True
             overlap.next_file()

@@ -11,7 +11,7 @@ from pipeline.files.source import MAX_UNPACKED_BYTES, LogFile
 from pipeline.profiler.decoding import MARKER
 from pipeline.shippers.envelope import MAX_MESSAGE_BYTES
 
-BLOCK_BYTES = MAX_MESSAGE_BYTES
+BLOCK_BYTES = 64 * 1024  # so that a block's events stay in the processor's cache
 MAX_REPORT_BYTES = 2 << 20  # the profiler cuts a stack at about half of this
 # GC logs pack to between a fifth and a fiftieth. Far beyond that is no log.
 MAX_EXPANSION = 200
@@ -35,8 +35,9 @@ def blocks(file: LogFile) -> Iterator[Block]:
             unpacked, kept = unpacked + len(raw), kept + len(data)
             if file.packed:
                 _check_expansion(file, unpacked, kept, position())
-            *lines, unfinished = (unfinished + decoder.decode(data)).split("\n")
-            unfinished = unfinished[: MAX_REPORT_BYTES + 1]
+            lines = decoder.decode(data).split("\n")
+            lines[0] = unfinished + lines[0][: MAX_REPORT_BYTES + 1 - len(unfinished)]
+            unfinished = lines.pop()
             yield _block(lines, position())
     if unfinished:
         yield _block([unfinished], file.size)

@@ -2,7 +2,7 @@
 
 from pipeline.gclog.figures import COUNT, NUMBER, seconds, usage
 from pipeline.gclog.titles import parse_title
-from pipeline.gclog.unified.line import Line, stamp
+from pipeline.gclog.unified.line import Line, id_of, stamp
 from pipeline.gclog.unified.phases import SIZES, TITLE_TAIL, UPTIMES, ZGC_GENERATIONS, is_subphase
 from pipeline.gclog.unified.rules import Found, Rules
 from pipeline.gclog.unified.state import Cycle, UnifiedState
@@ -25,16 +25,16 @@ def _end(log: UnifiedState, line: Line, found: Found) -> None:
     event = Event(
         kind="concurrent",
         name=title.name,
-        gc_id=int(line["id"]),
+        gc_id=id_of(line),
         generation=ZGC_GENERATIONS.get(line["generation"], title.generation),
         duration_seconds=seconds(found["millis"], 1e3),
         heap=usage(*found.group("before", "after", "capacity")) if found["before"] else None,
     )
     stamp(line).ends(event)
     if title.name.endswith(" Cycle"):
-        _end_cycle(log, event, log.take_cycle(line))
+        _end_cycle(log, event, log.take_cycle(id_of(line)))
     else:
-        _end_phase(log, event, log.cycle(line))
+        _end_phase(log, event, log.cycle(id_of(line)))
 
 
 def _end_cycle(log: UnifiedState, event: Event, cycle: Cycle) -> None:
@@ -67,7 +67,7 @@ def _end_phase(log: UnifiedState, event: Event, cycle: Cycle) -> None:
 # JDK 21 G1: GC(4) Concurrent Mark Abort
 @rules.on("Concurrent", "Concurrent Mark Abort")
 def _abort(log: UnifiedState, line: Line, found: Found) -> None:
-    log.cycle(line).aborted = True
+    log.cycle(id_of(line)).aborted = True
 
 
 # JDK 11 CMS: GC(3) Concurrent Mark
@@ -77,18 +77,18 @@ def _begin(log: UnifiedState, line: Line, found: Found) -> None:
 
 
 # JDK 11 G1: GC(24) Using 1 workers of 1 for marking
-@rules.on_repeated(
+@rules.on_detail(
     "Using",
     rf"Using (?P<active>{COUNT}) workers of (?P<most>{COUNT}) for (?P<marking>marking)?",
     lambda found: (int(found["active"]), int(found["most"]), bool(found["marking"])),
 )
-def _workers(log: UnifiedState, line: Line, workers: tuple[int, int, bool]) -> None:
+def _workers(log: UnifiedState, gc_id: int, workers: tuple[int, int, bool]) -> None:
     active, most, for_marking = workers
     if for_marking:
-        log.cycle(line).workers[""] = active
+        log.cycle(gc_id).workers[""] = active
         log.learn(concurrent_workers=most)
     else:
-        log.pause(line).workers = active
+        log.pause(gc_id).workers = active
         if most != log.setup.parallel_workers:
             log.learn(parallel_workers=most)
 
@@ -98,8 +98,8 @@ def _workers(log: UnifiedState, line: Line, workers: tuple[int, int, bool]) -> N
 def _shenandoah_workers(log: UnifiedState, line: Line, found: Found) -> None:
     if log.setup.parallel_workers is None or log.setup.collector is None:
         log.learn(collector="Shenandoah", parallel_workers=int(found["most"]))
-    pause = log.pauses.get(int(line["id"]))
+    pause = log.pauses.get(id_of(line))
     if pause is not None and pause.workers is None:
         pause.workers = int(found["active"])
     else:
-        log.cycle(line).workers[""] = int(found["active"])
+        log.cycle(id_of(line)).workers[""] = int(found["active"])

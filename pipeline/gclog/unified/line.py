@@ -21,6 +21,8 @@ _LINE = lazy(rf"(?P<decorators>{_DECORATORS}) ?+(?:{_ID})?+{_MESSAGE}")
 # cut: such a line has no prefix, even if a stray bracket among its decorators suggests one.
 _USUAL = lazy(rf"(?P<decorators>{_CLOCK.pattern}{_DECORATORS}) ?+{_ID}{_MESSAGE}")
 
+_LABEL = lazy(r"GC\((\d{1,10}+)")
+
 _TAGS = lazy(r"\[(?:gc|safepoint)[a-z,]*+ *+\]")
 _BRACKETS = lazy(r"(?:\[[^\[\]]*+\]){1,16}+")
 # Messages that can be told from a prefix even when no decorator comes between the two.
@@ -74,6 +76,16 @@ def _beginning(text: str) -> int:
         return end
     decorators = clocked or tagged
     return decorators.start() if decorators else 0
+
+
+def id_of(line: Line) -> int:
+    return int(line["id"])
+
+
+def id_in(label: str) -> int | None:
+    """7 for "GC(7"."""
+    found = _LABEL.fullmatch(label)
+    return int(found[1]) if found else None
 
 
 def first_word(message: str) -> str:

@@ -11,7 +11,7 @@ from pipeline.gclog.details import (
 from pipeline.gclog.figures import NUMBER, seconds, usage
 from pipeline.gclog.spaces import remainder, span, total
 from pipeline.gclog.titles import Title, parse_title
-from pipeline.gclog.unified.line import Line, is_decorated, stamp
+from pipeline.gclog.unified.line import Line, id_of, is_decorated, stamp
 from pipeline.gclog.unified.phases import SIZES, TITLE_TAIL, UPTIMES, ZGC_GENERATIONS, is_subphase
 from pipeline.gclog.unified.rules import Found, Rules
 from pipeline.gclog.unified.state import UnifiedState
@@ -27,8 +27,8 @@ _REQUESTED = ("System.gc()", "Diagnostic Command", "Heap Inspection", "Heap Dump
 @rules.on("Pause", rf"(?P<title>Pause {TITLE_TAIL})(?:{UPTIMES})?$")
 def _begin(log: UnifiedState, line: Line, found: Found) -> None:
     if title := _title(log, line, found):
-        log.pauses.pop(int(line["id"]), None)
-        log.pause(line).name, log.pausing = title.name, True
+        log.pauses.pop(id_of(line), None)
+        log.pause(id_of(line)).name, log.pausing = title.name, True
 
 
 # JDK 17 G1: GC(0) Pause Young (Normal) (G1 Evacuation Pause) 48M->14M(192M) 27.492ms
@@ -39,7 +39,7 @@ def _end(log: UnifiedState, line: Line, found: Found) -> None:
     title = _title(log, line, found)
     if title is None:
         return
-    gc_id = int(line["id"])
+    gc_id = id_of(line)
     detailed, log.pausing = gc_id in log.pauses, False
     pause = log.pauses.pop(gc_id, None) or Event(kind="pause", gc_id=gc_id)
     title.apply(pause)
@@ -56,11 +56,10 @@ def _end(log: UnifiedState, line: Line, found: Found) -> None:
 
 
 # JDK 17 G1: GC(0) User=0.05s Sys=0.01s Real=0.05s
-@rules.on_repeated(
+@rules.on_detail(
     "User", rf"User=(?P<user>{NUMBER})s Sys=(?P<sys>{NUMBER})s Real=(?P<real>{NUMBER})s", cpu_times
 )
-def _cpu_times(log: UnifiedState, line: Line, times: CpuTimes) -> None:
-    gc_id = int(line["id"])
+def _cpu_times(log: UnifiedState, gc_id: int, times: CpuTimes) -> None:
     log.logs_cpu_times, log.pausing = True, False
     if log.held is not None and log.held.gc_id == gc_id:
         add_cpu_times(log.held, times)
@@ -98,7 +97,7 @@ def _note_what_is_logged(log: UnifiedState, line: Line, title: Title) -> None:
 def _end_in_cycle(log: UnifiedState, line: Line, pause: Event) -> None:
     pause.generation = ZGC_GENERATIONS.get(line["generation"], pause.generation)
     if log.setup.collector == "ZGC":
-        log.cycle(line).add(pause)
+        log.cycle(id_of(line)).add(pause)
     else:
         pause.cause, log.trigger = pause.cause or log.trigger, None
         pause.humongous_waste_bytes, log.humongous_waste_bytes = log.humongous_waste_bytes, None

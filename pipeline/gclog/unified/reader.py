@@ -14,7 +14,7 @@ from pipeline.gclog.unified import (
     shenandoah,
     zgc,
 )
-from pipeline.gclog.unified.line import Line, frame, is_decorated
+from pipeline.gclog.unified.line import Line, frame, id_in, is_decorated
 from pipeline.gclog.unified.rules import RuleTable
 from pipeline.gclog.unified.state import UnifiedState
 from pipeline.gclog.unified.unknown import is_unparsed
@@ -33,7 +33,8 @@ _WITHOUT_ID = RuleTable(_RULES, has_id=False)
 
 # Most messages of a collection are, to the digit, those of a recent one.
 _remembered_meaning = lru_cache(maxsize=2048)(_WITH_ID.meaning)
-_MAX_REMEMBERED_LENGTH = 200
+_remembered_id = lru_cache(maxsize=64)(id_in)
+_MAX_REMEMBERED_LENGTH = 300
 
 _OUR_TAGS = lazy(r"(?:\d[mn]?s|\d|info|debug|trace) *+\]\[(?:gc|safepoint)[a-z,]*+ *+\]$")
 _DISTINCTIVE = lazy(f"{header.USING}|{header.VERSION}|{safepoints.SAFEPOINT}")
@@ -66,21 +67,32 @@ class UnifiedReader(UnifiedState, tag="unified"):
         return self.decorated
 
     def read(self, text: str) -> bool:
-        line = frame(text)
+        # Most lines are details, which need only their GC id and are read sooner with no frame.
+        label, _, message = text.partition("] ")[2].partition(") ")
+        try:
+            if len(text) <= _MAX_REMEMBERED_LENGTH and (gc_id := _remembered_id(label)) is not None:
+                if self.header or self.preamble:
+                    self.leave_header()
+                if (meaning := _remembered_meaning(message)) and meaning[2]:
+                    meaning[0](self, gc_id, meaning[1])
+                    return True
+            return self._read_framed(frame(text))
+        except ImplausibleError:
+            self.reject(text)
+            return True
+
+    def _read_framed(self, line: Line) -> bool:
         _, gc_id, _, message = line.groups()
         if gc_id and (self.header or self.preamble):
             self.leave_header()
-        try:
-            if gc_id and len(message) <= _MAX_REMEMBERED_LENGTH:
-                meaning = _remembered_meaning(message)
-            else:
-                meaning = (_WITH_ID if gc_id else _WITHOUT_ID).meaning(message)
-            if meaning is None:
-                return self._read_unknown(line)
-            handler, content = meaning
-            handler(self, line, content)
-        except ImplausibleError:
-            self.reject(text)
+        if gc_id and len(message) <= _MAX_REMEMBERED_LENGTH:
+            meaning = _remembered_meaning(message)
+        else:
+            meaning = (_WITH_ID if gc_id else _WITHOUT_ID).meaning(message)
+        if meaning is None:
+            return self._read_unknown(line)
+        handler, content, is_detail = meaning
+        handler(self, int(gc_id) if is_detail else line, content)
         return True
 
     def _read_unknown(self, line: Line) -> bool:

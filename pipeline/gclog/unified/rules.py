@@ -11,18 +11,18 @@ from pipeline.gclog.unified.state import UnifiedState
 T = TypeVar("T")
 
 Found = re.Match[str]
-HandlerOf = Callable[[UnifiedState, Line, T], None]
-Handler = HandlerOf[Found]
-# A handler, and the last of its arguments.
-Meaning = tuple[HandlerOf[Any], object]
+Handler = Callable[[UnifiedState, Line, Found], None]
+DetailHandler = Callable[[UnifiedState, int, T], None]
+# A handler, the last of its arguments, and whether it is a detail's.
+Meaning = tuple[Callable[..., None], object, bool]
 
 
 class Rule(NamedTuple):
     words: list[str]  # the first words that its messages can have
     pattern: re.Pattern[str]
     has_id: bool  # whether its lines carry a GC id
-    handler: HandlerOf[Any]
-    convert: Callable[[Found], object] | None = None
+    handler: Handler | DetailHandler[Any]
+    convert: Callable[[Found], object] | None = None  # only a detail has it
 
 
 class Rules(list[Rule]):
@@ -35,12 +35,15 @@ class Rules(list[Rule]):
 
         return register
 
-    def on_repeated(
+    def on_detail(
         self, words: str, pattern: str, convert: Callable[[Found], T]
-    ) -> Callable[[HandlerOf[T]], HandlerOf[T]]:
-        """For a message that recurs to the digit. Its lines share what `convert` makes of it."""
+    ) -> Callable[[DetailHandler[T]], DetailHandler[T]]:
+        """For a message that recurs to the digit, and needs only the GC id of its line.
 
-        def register(handler: HandlerOf[T]) -> HandlerOf[T]:
+        Its lines share what `convert` makes of it.
+        """
+
+        def register(handler: DetailHandler[T]) -> DetailHandler[T]:
             self.append(Rule(words.split(), lazy(pattern), True, handler, convert))
             return handler
 
@@ -58,7 +61,8 @@ class RuleTable(dict[str, list[Rule]]):
 
     def meaning(self, message: str) -> Meaning | None:
         """It depends on nothing but the message, so it may be remembered."""
-        for rule in self.get(first_word(message), ()):
-            if found := rule.pattern.match(message):
-                return rule.handler, rule.convert(found) if rule.convert else found
+        message = message.lstrip(" ")
+        for _, pattern, _, handler, convert in self.get(first_word(message), ()):
+            if found := pattern.match(message):
+                return (handler, convert(found), True) if convert else (handler, found, False)
         return None

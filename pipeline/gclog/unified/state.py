@@ -6,7 +6,6 @@ from msgspec import Struct, field
 
 from pipeline.gclog.figures import Stamp
 from pipeline.gclog.format import Format
-from pipeline.gclog.unified.line import Line
 from pipeline.records.event import Event, Usage
 
 # Two pauses can nest and two cycles can overlap. Older ones have lost their last line.
@@ -76,23 +75,21 @@ class UnifiedState(Format):
     def in_pause(self) -> bool:
         return self.pausing and not self.setup.hides_pauses
 
-    def pause(self, line: Line) -> Event:
-        """The open pause that this line belongs to."""
-        gc_id = int(line["id"])
+    def pause(self, gc_id: int) -> Event:
+        """The open pause of this id."""
         if len(self.pauses) > _MAX_NESTED:
             self.note_unlogged_pause()
         return self.pauses.get(gc_id) or _admit(
             self.pauses, gc_id, Event(kind="pause", gc_id=gc_id)
         )
 
-    def cycle(self, line: Line) -> Cycle:
-        """The open cycle that this line belongs to."""
-        gc_id = int(line["id"])
+    def cycle(self, gc_id: int) -> Cycle:
+        """The open cycle of this id."""
         return self.cycles.get(gc_id) or _admit(self.cycles, gc_id, Cycle())
 
-    def take_cycle(self, line: Line) -> Cycle:
-        """The cycle that this line ends."""
-        return self.cycles.pop(int(line["id"]), Cycle())
+    def take_cycle(self, gc_id: int) -> Cycle:
+        """The cycle that ends."""
+        return self.cycles.pop(gc_id, Cycle())
 
     def leave_header(self) -> None:
         self.learn(**self.preamble)

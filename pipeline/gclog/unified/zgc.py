@@ -5,7 +5,7 @@ from pipeline.gclog.figures import COUNT, MAX_DURATION_SECONDS, NUMBER, SIZE, se
 from pipeline.gclog.patterns import lazy
 from pipeline.gclog.text import clip
 from pipeline.gclog.titles import parse_title
-from pipeline.gclog.unified.line import Line, first_word, stamp
+from pipeline.gclog.unified.line import Line, first_word, id_of, stamp
 from pipeline.gclog.unified.phases import TITLE_TAIL
 from pipeline.gclog.unified.rules import Found, Rules
 from pipeline.gclog.unified.state import Cycle, Statistics, UnifiedState
@@ -24,9 +24,9 @@ _CELL = lazy(rf" (?P<negative>-)?(?P<size>{SIZE}) \(")
 @rules.on("Garbage Major Minor", rf"{_COLLECTION}$")
 def _begin(log: UnifiedState, line: Line, found: Found) -> None:
     log.learn_collector("ZGC")
-    log.take_cycle(line)
+    log.take_cycle(id_of(line))
     if not found["title"].endswith("Aborted"):  # as it is when the JVM exits
-        cycle = log.cycle(line)
+        cycle = log.cycle(id_of(line))
         cycle.began, cycle.announced = stamp(line), True
 
 
@@ -34,7 +34,7 @@ def _begin(log: UnifiedState, line: Line, found: Found) -> None:
 # JDK 21 ZGC: GC(3) Minor Collection (Allocation Rate) 218M(57%)->52M(14%) 0.023s
 @rules.on("Garbage Major Minor", _COLLECTION + _OUTCOME)
 def _end(log: UnifiedState, line: Line, found: Found) -> None:
-    cycle, word = log.take_cycle(line), first_word(found.string)
+    cycle, word = log.take_cycle(id_of(line)), first_word(found.string)
     event = _cycle_event(log, line, found, cycle)
     event.cause = parse_title(found["title"]).cause
     event.generation = "young" if word == "Minor" else None
@@ -54,7 +54,7 @@ def _end(log: UnifiedState, line: Line, found: Found) -> None:
 # JDK 21 ZGC: GC(0) Y: Young Generation 40M(10%)->56M(15%) 0.086s
 @rules.on("Young Old", rf"(?P<title>\w++ Generation {TITLE_TAIL}){_OUTCOME}")
 def _end_generation(log: UnifiedState, line: Line, found: Found) -> None:
-    cycle = log.cycle(line)
+    cycle = log.cycle(id_of(line))
     log.logs_phases = True
     event = _cycle_event(log, line, found, cycle)
     event.generation = "young" if first_word(found.string) == "Young" else "old"
@@ -74,7 +74,7 @@ def _cycle_event(log: UnifiedState, line: Line, found: Found, cycle: Cycle) -> E
     event = Event(
         kind="cycle",
         name=parse_title(found["title"]).name,
-        gc_id=int(line["id"]),
+        gc_id=id_of(line),
         duration_seconds=duration,
         heap=Usage(size(found["before"]), size(found["after"])),
     )
@@ -90,7 +90,7 @@ def _add_statistics(event: Event, cycle: Cycle) -> None:
 
 
 def _statistics(log: UnifiedState, line: Line) -> Statistics:
-    cycle = log.cycle(line)
+    cycle = log.cycle(id_of(line))
     cycle.statistics = cycle.statistics or Statistics()
     return cycle.statistics
 
@@ -132,7 +132,7 @@ def _max_capacity(log: UnifiedState, line: Line, found: Found) -> None:
     "Using", rf"Using (?P<active>{COUNT}) (?:workers\s*+$|Workers for (?P<generation>Young|Old) )"
 )
 def _workers(log: UnifiedState, line: Line, found: Found) -> None:
-    log.cycle(line).workers[(found["generation"] or "").lower()] = int(found["active"])
+    log.cycle(id_of(line)).workers[(found["generation"] or "").lower()] = int(found["active"])
 
 
 # JDK 17 ZGC: Allocation Stall (worker-1) 143.627ms
