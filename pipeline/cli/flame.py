@@ -17,7 +17,7 @@ from pipeline.cli.options import (
     Since,
     Until,
 )
-from pipeline.cli.output import STDOUT, write_output
+from pipeline.cli.output import STDOUT, require_folder, write_output
 from pipeline.errors import UserError
 from pipeline.records.names import Names
 
@@ -36,8 +36,8 @@ def flame(
         Literal["folded", "speedscope", "html"], typer.Option("--format", help="What to write.")
     ] = "folded",
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write to this file.")
-    ] = None,
+        Path, typer.Option("--output", "-o", metavar="OUT", help="The file; - is standard output.")
+    ] = STDOUT,
     state: Annotated[
         list[str] | None,
         typer.Option(
@@ -65,6 +65,7 @@ def flame(
     from pipeline.studies.flame import merge
 
     refuse_misplaced(context, files, KAFKA)
+    require_folder(output)
     states = [_thread_state(text) for text in state or ()]
     selection = selection_of(Names(env, app, role, host, jvm), since, until)
     with profiled("stacks", files, brokers, namespace, output) as stacks:
@@ -78,7 +79,7 @@ def flame(
     title = " ".join(filter(None, (env, app, role, host, jvm, *states))) or "All stacks"
     document = page if form == "html" else speedscope
     content = folded(profile) if form == "folded" else document(profile, title)
-    write_output(content, output or STDOUT)
+    write_output(content, output)
 
 
 def _thread_state(text: str) -> str:

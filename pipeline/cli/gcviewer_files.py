@@ -9,7 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from pipeline.cli.logs import opened
-from pipeline.cli.output import STDOUT, output_file, print_message, print_text, write_output
+from pipeline.cli.output import (
+    STDOUT,
+    output_file,
+    print_message,
+    print_text,
+    require_folder,
+    write_output,
+)
 from pipeline.cli.plots import needs_plots
 from pipeline.cli.report import write_report
 from pipeline.errors import UserError
@@ -41,6 +48,9 @@ def open_report(files: Sequence[Path]) -> None:
 
 
 def write_outputs(files: Sequence[Path], table: Path | None, chart: Path | None, kind: str) -> None:
+    outputs = [path for path in (table, chart) if path]
+    for path in outputs:
+        require_folder(path)
     if chart:
         with needs_plots():  # before the log is read, which may take long
             from pipeline.reports.gcviewer.chart import png
@@ -49,7 +59,7 @@ def write_outputs(files: Sequence[Path], table: Path | None, chart: Path | None,
         export = Export(logs, name, charted=chart is not None)
         # Spooled, so that a bad log leaves an earlier export as it was.
         spool.writelines(f"{line}\n".encode() for line in export.lines(kind))
-        _check_outputs([path for path in (table, chart) if path], logs, kind)
+        _check_outputs(outputs, logs, kind)
         if table:
             spool.seek(0)
             with output_file(table) as file:

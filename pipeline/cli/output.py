@@ -42,6 +42,16 @@ def standard_output() -> Iterator[TextIO]:
         raise UserError(f"Can't write to standard output: {error.strerror}.") from None
 
 
+def require_folder(output: Path) -> None:
+    """Before the reading, which may take minutes and may use up standard input."""
+    if output == STDOUT:
+        return
+    if not output.parent.is_dir():
+        raise UserError(f"Can't write {output}: there is no folder {output.parent}.")
+    if output.is_dir():
+        raise UserError(f"Can't write {output}: it is a folder.")
+
+
 @contextmanager
 def output_file(path: Path) -> Iterator[BinaryIO]:
     """Opening empties the file, so have the content ready first."""

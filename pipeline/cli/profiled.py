@@ -17,13 +17,13 @@ def profiled(
     files: Sequence[Path] | None,
     brokers: str | None,
     namespace: str | None,
-    output: Path | None = None,
+    output: Path = STDOUT,
 ) -> Iterator[Iterator[Any]]:
     if files:
         with opened(files) as logs:
             yield logs.samples() if kind == "samples" else logs.stacks()
         logs.raise_faults()
-        if output and output != STDOUT:
+        if output != STDOUT:
             _spare_inputs(logs, output)
         return
     from pipeline.kafka.reading import SinkReader  # slow to import

@@ -18,7 +18,7 @@ from pipeline.cli.options import (
     OnlyRole,
     ThresholdChanges,
 )
-from pipeline.cli.output import STDOUT, print_message, write_output
+from pipeline.cli.output import STDOUT, print_message, require_folder, write_output
 from pipeline.cli.plots import needs_plots
 from pipeline.errors import UserError
 from pipeline.records.names import Names
@@ -96,7 +96,7 @@ def write_report(
         from pipeline.reports.page.document import render
         from pipeline.reports.page.of_logs import page_of_logs
 
-    _require_folder(output)
+    require_folder(output)
     with opened(files, cpus, since, until) as logs:
         _spare_inputs(logs, output)
         page = page_of_logs(logs, last_run, Thresholds.parse(thresholds))
@@ -126,20 +126,12 @@ def _write_fleet_report(
         with SinkReader(settings, kind) as reader:
             yield from reader.to_end()
 
-    _require_folder(output)
+    require_folder(output)
     settings = Settings.given(brokers=brokers, namespace=namespace)
     selection = selection_of(names, since, until)
     given = {"--brokers": brokers, "--namespace": namespace, "--from": since, "--to": until}
     options = [word for option, value in given.items() if value for word in (option, value)]
     write_output(render(page_of_fleet(read, selection, ["gcstream", "report", *options])), output)
-
-
-def _require_folder(output: Path) -> None:
-    """Before the reading, which may take minutes and may use up standard input."""
-    if not output.parent.is_dir():
-        raise UserError(f"Can't write {output}: there is no folder {output.parent}.")
-    if output.is_dir():
-        raise UserError(f"Can't write {output}: it is a folder.")
 
 
 def _spare_inputs(logs: "Logs", output: Path) -> None:

@@ -16,6 +16,7 @@ from pipeline.cli.options import (
     Since,
     Until,
 )
+from pipeline.cli.output import standard_output
 from pipeline.records.names import Names, Scope
 
 
@@ -49,8 +50,9 @@ def top(
     names = Names(env, app, role, host, jvm)
     selection = selection_of(names, since, until, scope)
     screen = FleetScreen(scope, notes=["Each row is its latest five windows. Ctrl-C leaves."])
-    if once:
-        screen.print_latest(read_fleet(settings, selection, Fleet()))
-        return
-    with suppress(KeyboardInterrupt), tidy_exit():
-        watch_fleet(settings, selection, screen)
+    with standard_output():
+        if once:
+            screen.print_latest(read_fleet(settings, selection, Fleet()))
+        else:
+            with suppress(KeyboardInterrupt), tidy_exit():
+                watch_fleet(settings, selection, screen)

@@ -165,3 +165,9 @@ def test_every_command_tells_of_the_lines_that_it_left_out(command, log):
     assert done.returncode == 0
     assert "not understood, and are left out: 1." in done.stderr
     assert "too long, and are left out: 1." in done.stderr
+
+
+@pytest.mark.parametrize("command", ["report - -o", "flame - -o", "gcviewer -"])
+def test_a_missing_folder_is_refused_before_the_input_is_read(command, tmp_path):
+    done = run(*command.split(), tmp_path / "nowhere" / "out", stdin="hello\n")
+    assert (done.returncode, "there is no folder" in done.stderr) == (2, True)

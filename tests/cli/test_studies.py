@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from pipeline.cli.logs import opened
+from pipeline.kafka.topics import ensure_topics
 from tests.local.commands import GCSTREAM, run
 from tests.support.needs import shared
 
@@ -139,9 +140,17 @@ def test_rightsize_states_its_rule_and_its_doubts():
 
 def test_the_topics_give_what_the_files_give(cluster):
     for kind in ("samples", "stacks"):
-        with opened([SHOP, SPARK], None, None, None) as logs:
+        with opened([SHOP, SPARK]) as logs:
             values = [msgspec.json.encode(record) for record in getattr(logs, kind)()]
         cluster.produce(reversed(values), topic=cluster.topics.sink(kind))
     for command in ("flame", "rightsize"):
         from_files = run(command, SHOP, SPARK, "--role", "executor").stdout
         assert cluster.run(command, "--role", "executor").stdout == from_files != ""
+
+
+def test_top_on_a_full_disk_ends_with_a_message(cluster):
+    ensure_topics(cluster.settings)
+    command, variables = [*GCSTREAM, "top", "--once"], cluster.environment()
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, env=variables, stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, b"No space left" in done.stderr) == (2, True)
