@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from pipeline.records.experiment import Estimate, Experiment, Group, Subject
 from pipeline.records.units import UNKNOWN, count, duration, percent, size
+from pipeline.reports.phrases import number
 from pipeline.reports.text import plain, table
 
 NOTHING = (
@@ -97,5 +98,5 @@ _ROWS: dict[str, Callable[[Group], str]] = {
     "GC time per GiB": lambda group: _estimate(group.gc_seconds_per_gib, duration),
     "Stalls per second": lambda group: _estimate(group.stall_seconds_per_second, duration),
     "Heap after GC": lambda group: _estimate(group.heap_after_bytes, size),
-    "Fitness": lambda group: f"{group.fitness:.4g}",
+    "Fitness": lambda group: number(group.fitness),
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from textwrap import wrap
 
 from pipeline.records.finding import RANK, Finding
+from pipeline.reports.phrases import called
 
 WIDTH = 100
 _INDENT = " " * 12
@@ -19,9 +20,9 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def headline(finding: Finding) -> str:
-    names = (finding.env, finding.app, finding.role, finding.host, finding.jvm)
-    whom = " ".join(filter(None, names))
-    return f"{finding.severity.upper():<9} {finding.code}  {whom}: {finding.summary}"
+    return (
+        f"{finding.severity.upper():<9} {finding.code}  {called(finding.names)}: {finding.summary}"
+    )
 
 
 def explained(findings: Iterable[Finding]) -> Iterator[str]:

@@ -35,3 +35,7 @@ def facts(jvm: Jvm) -> list[str]:
 
 def flow(n_bytes: int | None, seconds: float | None) -> str:
     return size(n_bytes) + (f", at {size(n_bytes / seconds)}/s" if n_bytes and seconds else "")
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"

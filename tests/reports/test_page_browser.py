@@ -23,6 +23,7 @@ from tests.support.pages import (
 
 RANGES = """() => Object.fromEntries([...document.querySelectorAll('figure')].map((figure) =>
     [figure.querySelector('h3').textContent, figure.querySelector('.chart').layout.xaxis.range]))"""
+LINES_OF_EACH = "(elements) => elements.map((element) => element.getClientRects().length)"
 UNTIMED = "Distribution of pauses", "Tenuring: survivors by age"
 
 
@@ -77,3 +78,12 @@ def test_hostile_text_stays_text_in_the_page_the_legend_and_the_tooltip(browser,
         point_at(page, pauses.locator(".scatterlayer .point"))
         expect(pauses.locator(".hovertext")).to_contain_text(f"why {HOSTILE}{HOSTILE}: 500 ms")
         assert_no_markup_got_in(page)
+
+
+def test_a_flag_in_the_advice_is_never_broken_over_two_lines(browser, tmp_path):
+    write_report([shared("corpus/jvm/jdk8-cms-pressure.log")], tmp_path / "report.html")
+    with viewed(browser, tmp_path / "report.html") as page:
+        for width in range(700, 1300, 50):
+            page.set_viewport_size({"width": width, "height": 1000})
+            lines = page.locator(".flag:visible").evaluate_all(LINES_OF_EACH)
+            assert set(lines) == {1}

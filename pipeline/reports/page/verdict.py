@@ -10,7 +10,7 @@ from pipeline.records.finding import Finding, Severity
 from pipeline.records.names import UNKNOWN, Source
 from pipeline.records.units import count, duration, percent, size
 from pipeline.reports.findings import gravity
-from pipeline.reports.phrases import flow, period
+from pipeline.reports.phrases import flow, number, period
 
 UNFOLDED = 4
 _UNITS = re.compile(r"(?<=.)_(?:bytes_per_second|bytes|seconds|percent)$")
@@ -135,4 +135,4 @@ def _measured(name: str, value: float | None) -> str:
         return duration(value)
     if words[-1] in ("percent", "load"):
         return percent(value)
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+    return number(value)
