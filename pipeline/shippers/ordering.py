@@ -57,12 +57,14 @@ class FileOrder(Struct, omit_defaults=True):
     def offer(self, lines: list[Line], now: float) -> Sorting:
         sorting, waiting = Sorting(), self.waiting
         self.first = self.first or (lines[0].offset, lines[0].read_at)
+        joined: list[Line] = []
         for index, line in enumerate(lines):
             offset = line.offset
             if offset > self.last and offset not in waiting:
                 waiting[offset] = (line, now)
-                self.waiting_bytes += _weight(line)
-                self.furthest = max(self.furthest, offset)
+                joined.append(line)
+                if offset > self.furthest:
+                    self.furthest = offset
             elif self.contradicts(line):
                 sorting.echo = [heard for heard in self.echo if heard.offset < offset]
                 sorting.of_another_file, self.echo = lines[index:], []
@@ -75,6 +77,7 @@ class FileOrder(Struct, omit_defaults=True):
                 self._hear_echo(line)
                 if line.read_at > self.read_at and offset not in self.head and offset <= self.last:
                     sorting.doubtful.append(line)
+        self.waiting_bytes += _weight(joined)
         return sorting
 
     def release(self, overdue_before: float, keep_bytes: float) -> tuple[list[Line], int]:
@@ -83,19 +86,21 @@ class FileOrder(Struct, omit_defaults=True):
         A gap is given up once the line after it is overdue, or while too much is waiting.
         """
         lines: list[Line] = []
-        gaps = 0
+        gaps = weighed = 0
         for offset in sorted(self.waiting):
             line, came = self.waiting[offset]
             if offset > self.reach and not _is_joined(line, self.reach):
+                self.waiting_bytes -= _weight(lines[weighed:])
+                weighed = len(lines)
                 if not self.filtered:
                     if came >= overdue_before and self.waiting_bytes <= keep_bytes:
                         break
                     gaps += self.last >= 0  # joining a file in the middle loses nothing
                 self.holes += (self.last, offset)
             del self.waiting[offset]
-            self.waiting_bytes -= _weight(line)
             self.last, self.reach = offset, line.reach
             lines.append(line)
+        self.waiting_bytes = self.waiting_bytes - _weight(lines[weighed:]) if self.waiting else 0
         if lines:
             self._remember(lines)
         return lines, gaps
@@ -187,7 +192,7 @@ def unbroken(lines: list[Line], filtered: bool) -> Iterator[list[Line]]:
 
 
 def latest(lines: list[Line], most_bytes: int) -> list[Line]:
-    sizes = list(accumulate(map(_weight, reversed(lines))))
+    sizes = list(accumulate(_weight([line]) for line in reversed(lines)))
     return lines[len(lines) - bisect_right(sizes, most_bytes) :]
 
 
@@ -200,5 +205,5 @@ def _checksum(line: Line) -> int:
     return crc32(line.text.encode())
 
 
-def _weight(line: Line) -> int:
-    return LINE_OVERHEAD_BYTES + size_of(line.text)
+def _weight(lines: list[Line]) -> int:
+    return LINE_OVERHEAD_BYTES * len(lines) + size_of("".join([line.text for line in lines]))

@@ -6,18 +6,22 @@ pattern gets a schema in which the branch numbers are constants.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import count
-from typing import Any
+from functools import cache, lru_cache
+from itertools import count, repeat
+from operator import is_
+from types import UnionType
+from typing import Any, get_args
 
 import fastavro
-from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec import Struct, StructMeta
+from msgspec.structs import astuple, fields
 
 from pipeline.sinks.schemas import schema_of
 
 # For each field: whether it is null, or the pattern of the record in it.
 Pattern = tuple["bool | Pattern", ...]
+
+_NULLS = repeat(None)
 
 
 def layout_of(record: Struct) -> Any:
@@ -25,7 +29,22 @@ def layout_of(record: Struct) -> Any:
 
 
 def _pattern(record: Struct) -> Pattern:
-    return tuple([_pattern(v) if isinstance(v, Struct) else v is None for v in astuple(record)])
+    values = astuple(record)
+    pattern: list[Any] = list(map(is_, values, _NULLS))
+    for index in _record_fields(type(record)):
+        if not pattern[index]:
+            pattern[index] = _pattern(values[index])
+    return tuple(pattern)
+
+
+@cache
+def _record_fields(kind: type[Struct]) -> list[int]:
+    return [index for index, field in enumerate(fields(kind)) if _holds_record(field.type)]
+
+
+def _holds_record(kind: object) -> bool:
+    members = get_args(kind) if isinstance(kind, UnionType) else (kind,)
+    return any(isinstance(member, StructMeta) for member in members)
 
 
 @lru_cache(maxsize=1024)
@@ -35,19 +54,19 @@ def _layout(kind: type, pattern: Pattern) -> Any:
 
 
 def _resolved(schema: dict[str, Any], pattern: Pattern, serial: Iterator[int]) -> dict[str, Any]:
-    fields = []
+    written = []
     for field, held in zip(schema["fields"], pattern, strict=True):
         kind, is_null = field["type"], held is True
         if isinstance(kind, list):  # no record has such a field, so its default is written
-            fields.append({"name": f"_{next(serial)}", "type": "int", "default": int(not is_null)})
+            written.append({"name": f"_{next(serial)}", "type": "int", "default": int(not is_null)})
             kind = kind[1]
         elif is_null:
             raise ValueError(f"{field['name']} can't be null")
         if not is_null:
             nested = isinstance(held, tuple) and held
             kind = _resolved(kind, nested, serial) if nested else _renamed(kind, serial)
-            fields.append({"name": field["name"], "type": kind})
-    return {"type": "record", "name": f"_{next(serial)}", "fields": fields}
+            written.append({"name": field["name"], "type": kind})
+    return {"type": "record", "name": f"_{next(serial)}", "fields": written}
 
 
 def _renamed(schema: Any, serial: Iterator[int]) -> Any:

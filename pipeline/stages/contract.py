@@ -75,6 +75,10 @@ class Stage(Protocol):
     def settled(self) -> bool:
         """Whether all that it was given has been passed on, with nothing left for a timer."""
 
+    @property
+    def due(self) -> bool:
+        """Whether a checkpoint now is worth its cost. One may come at any time all the same."""
+
     def apply(self, batch: Sequence[Input], moment: Moment) -> None: ...
 
     def tick(self, moment: Moment) -> None: ...
@@ -82,13 +86,13 @@ class Stage(Protocol):
     def drain(self) -> Output: ...
 
 
-def pack(keyed: Iterable[tuple[bytes, object]], partitions: int) -> list[tuple[int, bytes]]:
+def pack(keyed: Iterable[tuple[bytes, bytes]], partitions: int) -> list[tuple[int, bytes]]:
     """Messages for the next stage, each in its key's partition, in as few records as fit."""
     records: list[tuple[int, list[msgspec.Raw]]] = []
     open_records: dict[int, tuple[list[msgspec.Raw], int]] = {}
-    for key, message in keyed:
-        partition, encoded = crc32(key) % partitions, msgspec.msgpack.encode(message)
-        messages, size = open_records.get(partition, ([], 0))
+    for key, encoded in keyed:
+        partition = crc32(key) % partitions
+        messages, size = open_records.get(partition) or ([], 0)
         if len(messages) in (0, PACKED_MESSAGES) or size + len(encoded) > PACKED_BYTES:
             messages, size = [], 0
             records.append((partition, messages))

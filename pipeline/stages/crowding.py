@@ -15,6 +15,8 @@ def crowded_out(
     feeds: Mapping[str, Feed], must_keep: Callable[[Feed], bool], now: float
 ) -> list[str]:
     """A tenth more than is needed, so that it is seldom needed."""
+    if len(feeds) <= min(MAX_FEEDS, MAX_NEWCOMERS):
+        return []
     names, most = list(feeds), MAX_FEEDS
     if len(names) <= most:
         names, most = [n for n in names if feeds[n].turn < ESTABLISHED_CHUNKS], MAX_NEWCOMERS

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 
-import msgspec
-
 from pipeline.diagnosis.fleet import Vitals
 from pipeline.diagnosis.log_watch import LogWatch
 from pipeline.experiments.trial import Trial
@@ -22,6 +20,7 @@ from pipeline.stages.experiments import row_of
 from pipeline.stages.feed import Feed
 from pipeline.stages.fleet import FLEET_KEY
 from pipeline.stages.rounds import Round, closing_findings, keeping_pages
+from pipeline.stages.stored import encode
 from pipeline.stages.tally import Tally
 
 UNPARSED_EXAMPLES = 20  # for each feed; the rest are only counted
@@ -37,8 +36,26 @@ class Outbox:
         self._changed_runs: dict[str, tuple[Names, Run]] = {}
         self._onward: list[Vitals | Trial] = []
 
+    def diagnose(self, feed: Feed, reading: Reading, now: float) -> None:
+        feed.history.retag(reading)
+        with keeping_pages(feed):
+            diagnose(reading, self._rules.thresholds, now)
+        if feed.names.app != UNKNOWN:
+            self._onward += gather(reading, feed.names, self._rules.period_seconds)
+        if reading.unparsed and not feed.log_watch:
+            feed.log_watch = LogWatch(
+                blake2b(feed.history.seed.encode(), digest_size=8).hexdigest()
+            )
+            feed.log_watch.see(sum(run.events for run in feed.history.runs) - reading.size, 0, now)
+        if feed.log_watch:
+            reading.findings += feed.log_watch.see(reading.size, len(reading.unparsed), now)
+        # A log remembers only its latest runs.
+        dropped = [run for run in reading.dropped_runs if run.events]
+        reading.findings += closing_findings(dropped, self._rules.thresholds)
+        self._take_trials(feed, dropped)
+
     def publish(self, feed: Feed, reading: Reading, moment: Moment) -> None:
-        self._diagnose(feed, reading, moment.now)
+        """Once it has been diagnosed."""
         for seen in reading.observations:
             self._tally.add(feed, seen, moment.now)
         for measure in reading.measures:
@@ -97,24 +114,6 @@ class Outbox:
         deltas, self._onward = [*self._tally.drain(), *self._onward], []
         return Output(records, pack(_keyed(deltas), self._partitions))
 
-    def _diagnose(self, feed: Feed, reading: Reading, now: float) -> None:
-        feed.history.retag(reading)
-        with keeping_pages(feed):
-            diagnose(reading, self._rules.thresholds, now)
-        if feed.names.app != UNKNOWN:
-            self._onward += gather(reading, feed.names, self._rules.period_seconds)
-        if reading.unparsed and not feed.log_watch:
-            feed.log_watch = LogWatch(
-                blake2b(feed.history.seed.encode(), digest_size=8).hexdigest()
-            )
-            feed.log_watch.see(sum(run.events for run in feed.history.runs) - reading.size, 0, now)
-        if feed.log_watch:
-            reading.findings += feed.log_watch.see(reading.size, len(reading.unparsed), now)
-        # A log remembers only its latest runs.
-        dropped = [run for run in reading.dropped_runs if run.events]
-        reading.findings += closing_findings(dropped, self._rules.thresholds)
-        self._take_trials(feed, dropped)
-
     def _take_trials(self, feed: Feed, runs: Iterable[Run]) -> None:
         self._onward += (trial for run in runs for trial in take_trial(run, feed.names))
 
@@ -131,14 +130,13 @@ def _is_due(trial: Trial, feed: Feed, moment: Moment) -> bool:
     return is_new or moment.now - (trial.start or 0.0) >= TRIAL_SECONDS
 
 
-def _keyed(deltas: Iterable[Delta]) -> Iterator[tuple[bytes, msgspec.Raw]]:
-    encode = msgspec.msgpack.encode
+def _keyed(deltas: Iterable[Delta]) -> Iterator[tuple[bytes, bytes]]:
     for delta in deltas:
         if isinstance(delta, Vitals):
             key = FLEET_KEY
         else:
             key = encode(row_of(delta) if isinstance(delta, Trial) else delta.row)
         try:
-            yield key, msgspec.Raw(encode(delta))
+            yield key, encode(delta)
         except OverflowError:  # a crash would recur for ever
             log.exception("A bug in gcstream cost %r some totals. Please report it.", key)

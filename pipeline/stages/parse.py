@@ -2,8 +2,8 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -20,6 +20,7 @@ from pipeline.stages.route import Chunk
 from pipeline.stages.shard import Shard
 from pipeline.stages.stored import unversioned
 from pipeline.stages.tally import EMPTY_WINDOWS_PER_SECOND, Tally
+from pipeline.stages.turns import Turn, take_turns
 from pipeline.stages.visit import GAP_SECONDS, Visit
 from pipeline.stats.windows import Row
 
@@ -33,6 +34,8 @@ _chunks = msgspec.msgpack.Decoder(list[Chunk])
 
 
 class Parse:
+    due = True
+
     def __init__(
         self,
         stored: Mapping[bytes, bytes],
@@ -91,15 +94,14 @@ class Parse:
         if moment.steady_since is None:
             return
         self._holding = {name for name in self._holding if name in self.shard.entries}
-        for name, feed in self._up_to_date(self._holding):
-            with self._visit(name, feed, moment) as visit:
-                visit.advance()
+        holding = self._up_to_date(self._holding, moment)
+        self._take(holding, self._advance, self._diagnose, self._publish)
         if moment.now - self._swept_at >= SWEEP_SECONDS:
             self._swept_at = moment.now
             self._sweep(moment)
         if moment.now - self._round_at >= ROUND_SECONDS:
             self._round_at = moment.now
-            self._go_round(moment)
+            self._take(self._up_to_date(self.shard.entries, moment), self._go_round)
 
     def drain(self) -> Output:
         return self._outbox.drain()
@@ -116,90 +118,93 @@ class Parse:
             for source, life in lives(feed, now - self._trouble_seconds):
                 yield Row("jvm", source, feed.names), life
 
-    def _up_to_date(self, names: Iterable[str]) -> list[tuple[str, Feed]]:
+    def _up_to_date(self, names: Iterable[str], moment: Moment) -> list[Turn]:
         """Timers pass over the others, whose silence may be ours."""
         feeds, is_behind = self.shard.entries, self._deferring.is_behind
-        return [(name, feeds[name]) for name in names if not is_behind(feeds[name])]
+        return [Turn(name, feeds[name], moment) for name in names if not is_behind(feeds[name])]
 
     def _read(self, due: ByFeed, moment: Moment) -> None:
         """All of a feed's chunks are offered before any gap is given up on."""
+        turns = []
         for name, chunks in due.items():
             feed = self.shard.entries[name]
             refund = EMPTY_WINDOWS_PER_SECOND * max(moment.now - feed.active_at, 0)
             feed.empty_windows, feed.place = max(feed.empty_windows - refund, 0), chunks[0].place
             # The lines that a deferred feed's gaps wait for may be among those passed over.
             when = Moment(moment.now) if self._deferring.is_behind(feed) else moment
-            with self._visit(name, feed, when, chunks) as visit:
-                for chunk in chunks:
-                    visit.offer(chunk)
-                visit.advance()
+            turns.append(Turn(name, feed, when, chunks))
+        self._take(turns, self._offer, self._advance, self._diagnose, self._publish)
 
     def _sweep(self, moment: Moment) -> None:
-        for name, feed in self._up_to_date(self.shard.entries):
+        for name, feed in list(self.shard.entries.items()):
+            if self._deferring.is_behind(feed):
+                continue
+            quiet_seconds = moment.age(feed.active_at)
             if moment.now - feed.active_at > FEED_MEMORY_SECONDS:
                 self._forget(name, moment)
-            elif feed.doubtful and moment.age(feed.active_at) > GAP_SECONDS:
+            elif feed.doubtful and quiet_seconds > GAP_SECONDS:
                 feed.doubtful = {}
                 self.shard.put(name, feed)
             elif (
-                moment.age(feed.active_at) >= SWEEP_SECONDS
+                quiet_seconds >= SWEEP_SECONDS
                 and name not in self._holding
                 and self._tally.credit_quiet(feed, moment.now)
             ):
                 self.shard.put(name, feed)
-
-    def _go_round(self, moment: Moment) -> None:
-        for name, feed in self._up_to_date(self.shard.entries):
-            with self._guard(name, feed, moment):
-                if self._outbox.go_round(feed, moment):
-                    self.shard.put(name, feed)
 
     def _make_room(self, moment: Moment) -> None:
         for name in crowded_out(self.shard.entries, self._deferring.must_keep, moment.now):
             self._forget(name, moment)
             self._counts["evictions", "feeds"] += 1
 
-    def _room_bytes(self) -> int:
-        return min(FEED_WAITING_BYTES, SHARED_WAITING_BYTES // (len(self._holding) + 1))
-
     def _forget(self, name: str, moment: Moment) -> None:
-        feed = self.shard.entries[name]
-        with self._visit(name, feed, moment) as visit:
-            visit.close()
-        with self._guard(name, feed, moment):
-            self._outbox.close(feed)
+        turns = [Turn(name, self.shard.entries[name], moment)]
+        self._take(turns, lambda turn: self._visit(turn).close(), self._diagnose, self._publish)
+        self._take(turns, lambda turn: self._outbox.close(turn.feed))
         self.shard.delete(name)
         self._holding.discard(name)
 
-    @contextmanager
-    def _visit(
-        self, name: str, feed: Feed, moment: Moment, chunks: Sequence[Chunk] = ()
-    ) -> Iterator[Visit | ProfiledVisit]:
-        visit = (ProfiledVisit if feed.profiled else Visit)(
-            feed, moment, self._room_bytes(), self._counts
-        )
-        with self._guard(name, feed, moment, chunks):
-            yield visit
-            for reading in visit.readings:
-                self._outbox.publish(feed, reading, moment)
-            if chunks or visit.readings:
-                self.shard.put(name, feed)
-            (self._holding.add if feed.holding else self._holding.discard)(name)
+    def _take(self, turns: Sequence[Turn], *steps: Callable[[Turn], None]) -> None:
+        take_turns(turns, steps, self._reset)
 
-    @contextmanager
-    def _guard(
-        self, name: str, feed: Feed, moment: Moment, chunks: Sequence[Chunk] = ()
-    ) -> Iterator[None]:
+    def _visit(self, turn: Turn) -> Visit | ProfiledVisit:
+        room_bytes = min(FEED_WAITING_BYTES, SHARED_WAITING_BYTES // (len(self._holding) + 1))
+        kind = ProfiledVisit if turn.feed.profiled else Visit
+        return kind(turn.feed, turn.moment, room_bytes, self._counts, turn.readings)
+
+    def _offer(self, turn: Turn) -> None:
+        visit = self._visit(turn)
+        for chunk in turn.chunks:
+            visit.offer(chunk)
+
+    def _advance(self, turn: Turn) -> None:
+        self._visit(turn).advance()
+        (self._holding.add if turn.feed.holding else self._holding.discard)(turn.name)
+
+    def _diagnose(self, turn: Turn) -> None:
+        for reading in turn.readings:
+            self._outbox.diagnose(turn.feed, reading, turn.moment.now)
+
+    def _publish(self, turn: Turn) -> None:
+        for reading in turn.readings:
+            self._outbox.publish(turn.feed, reading, turn.moment)
+        if turn.chunks or turn.readings:
+            self.shard.put(turn.name, turn.feed)
+
+    def _go_round(self, turn: Turn) -> None:
+        if self._outbox.go_round(turn.feed, turn.moment):
+            self.shard.put(turn.name, turn.feed)
+
+    def _reset(self, turn: Turn, error: Exception) -> None:
         """A bug costs one feed its chunks and its state, where a crash would recur for ever."""
-        try:
-            yield
-        except Exception as error:
-            log.exception("A bug in gcstream reset the feed of %r. Please report it.", feed.names)
-            lines = "\n".join(line.text for chunk in chunks for line in chunk.lines)
-            self._outbox.reject(
-                "internal-error", repr(error), lines.encode(), feed.place, moment, feed.names
-            )
-            self._deferring.reset(name, feed, moment.now)
+        feed, moment = turn.feed, turn.moment
+        log.exception("A bug in gcstream reset the feed of %r. Please report it.", feed.names)
+        lines = "\n".join(line.text for chunk in turn.chunks for line in chunk.lines)
+        self._outbox.reject(
+            "internal-error", repr(error), lines.encode(), feed.place, moment, feed.names
+        )
+        self._deferring.reset(turn.name, feed, moment.now)
+        self._holding.discard(turn.name)
 
 
 def _unpack(record: Input) -> ByFeed:

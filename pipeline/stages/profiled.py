@@ -1,6 +1,6 @@
 """Moves on the feed of a profiled JVM, whose records come unkeyed and so in any order."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pipeline.records.names import UNKNOWN
 from pipeline.records.sample import Sample
@@ -24,7 +24,7 @@ class ProfiledVisit:
     moment: Moment
     room_bytes: int
     counts: Counts
-    readings: list[Reading] = field(default_factory=list)
+    readings: list[Reading]  # is added to
 
     def offer(self, chunk: Chunk) -> None:
         feed, origin, reading = self.feed, chunk.origin, Reading()

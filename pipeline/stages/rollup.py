@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pipeline.diagnosis.fleet import Vitals
 from pipeline.stages.contract import Counts, Input, Moment, Output, Place, Rules, dead_letter
-from pipeline.stages.deltas import Delta, LiveDelta, WindowDelta
+from pipeline.stages.deltas import COUNTED_SCOPES, Delta, LiveDelta, WindowDelta
 from pipeline.stages.experiments import Experiments, KeptTrial
 from pipeline.stages.fleet import Fleet, FleetEpisode
 from pipeline.stages.shard import Shard
@@ -62,6 +62,11 @@ class RollUp:
     def settled(self) -> bool:
         return not self._unsent
 
+    @property
+    def due(self) -> bool:
+        """Metrics don't wait for commits, so each entry is stored once for each sending."""
+        return self.settled or bool(self._output.records)
+
     def apply(self, batch: Sequence[Input], moment: Moment) -> None:
         for record in batch:
             try:
@@ -93,12 +98,8 @@ class RollUp:
         for key, window in list(self._unsent.items()):
             self._send(key, window)
             self.shard.put(key, window)
-        for key, entry in list(self.shard.entries.items()):
-            memory = (
-                WINDOW_MEMORY_SECONDS if isinstance(entry, OpenWindow) else SERIES_MEMORY_SECONDS
-            )
-            if isinstance(entry, OpenWindow | LiveRow) and moment.now - entry.touched_at > memory:
-                self._remove(key)
+        for key in [key for key, e in self.shard.entries.items() if _has_expired(e, moment.now)]:
+            self._remove(key)
 
     def drain(self) -> Output:
         output, self._output = self._output, Output()
@@ -134,12 +135,16 @@ class RollUp:
     def _add_live(self, delta: LiveDelta, now: float) -> None:
         key = delta.row, 0, 0
         live = self.shard.entries.get(key)
-        recent = live.recent if isinstance(live, LiveRow) else Recent()
-        recent.merge(delta.recent)
-        recent.forget(now)
-        self.shard.put(key, LiveRow(recent, now))
-        if (counted := self._counted.setdefault(delta.row, delta.totals)) is not delta.totals:
-            counted.merge(delta.totals)
+        if not isinstance(live, LiveRow):
+            live = LiveRow(Recent(), now)
+        live.recent.merge(delta.recent)
+        live.recent.forget(now)
+        live.touched_at = now
+        self.shard.put(key, live)
+        if delta.row.scope in COUNTED_SCOPES:
+            counted = self._counted.setdefault(delta.row, delta.totals)
+            if counted is not delta.totals:
+                counted.merge(delta.totals)
 
     def _make_room(self) -> None:
         excess = len(self.shard.entries) - MAX_ENTRIES
@@ -165,3 +170,9 @@ class RollUp:
         )
         window.unsent = False
         del self._unsent[key]
+
+
+def _has_expired(entry: Entry, now: float) -> bool:
+    if isinstance(entry, OpenWindow):
+        return now - entry.touched_at > WINDOW_MEMORY_SECONDS
+    return isinstance(entry, LiveRow) and now - entry.touched_at > SERIES_MEMORY_SECONDS

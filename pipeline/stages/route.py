@@ -8,6 +8,7 @@ from msgspec import Struct
 from pipeline.shippers.envelope import Opened, Opener
 from pipeline.shippers.line import Line, Origin, Report, UnreadableError
 from pipeline.stages.contract import Counts, Input, Moment, Output, Place, dead_letter, pack
+from pipeline.stages.stored import encode
 
 CHUNK_CHARS = 64 * 1024
 LINE_OVERHEAD_CHARS = 30
@@ -26,7 +27,7 @@ class Chunk(Struct, array_like=True):
 
 class Route:
     shard = None
-    settled = True
+    settled = due = True
 
     def __init__(self, opener: Opener, partitions: int, counts: Counts) -> None:
         self._opener, self._partitions, self._counts = opener, partitions, counts
@@ -62,7 +63,8 @@ class Route:
 
     def drain(self) -> Output:
         output = self._output
-        output.onward = pack(((c.origin.feed.encode(), c) for c in self._chunks), self._partitions)
+        keyed = ((chunk.origin.feed.encode(), encode(chunk)) for chunk in self._chunks)
+        output.onward = pack(keyed, self._partitions)
         self._output, self._chunks, self._filling = Output(), [], {}
         return output
 

@@ -12,7 +12,7 @@ FORMAT_VERSION = 2
 
 T = TypeVar("T")
 
-_encode = msgspec.msgpack.Encoder().encode
+encode = msgspec.msgpack.Encoder().encode
 
 
 class NewerFormatError(UserError):
@@ -20,7 +20,7 @@ class NewerFormatError(UserError):
 
 
 def versioned(value: object) -> bytes:
-    return bytes([FORMAT_VERSION]) + _encode(value)
+    return bytes([FORMAT_VERSION]) + encode(value)
 
 
 def unversioned(stored: bytes, decoder: msgspec.msgpack.Decoder[T]) -> T:

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 
-from pipeline.records.names import SCOPE_NAMES, Names, Source
+from pipeline.records.names import Names, Source
 from pipeline.records.times import plausible
 from pipeline.runs.reading import Measure, Observation
 from pipeline.runs.run import Run
-from pipeline.stages.deltas import Delta, LiveDelta, WindowDelta
+from pipeline.stages.deltas import Delta, LiveDelta, WindowDelta, in_all_scopes
 from pipeline.stages.feed import Feed
 from pipeline.stats.load import Sight
 from pipeline.stats.recent import HORIZON_SECONDS, SLICE_SECONDS, Recent
@@ -90,23 +89,16 @@ class Tally:
         return True
 
     def drain(self) -> Iterator[Delta]:
-        windows: dict[tuple[Row, int], Totals] = defaultdict(Totals)
-        for (who, start), totals in self._windows.items():
-            own, *wider = _rows(*who)
-            yield WindowDelta(own, start, self._width, totals)
-            for row in wider:
-                windows[row, start].merge(totals)
-        yield from (WindowDelta(row, start, self._width, t) for (row, start), t in windows.items())
-        live: dict[Row, LiveDelta] = {}
-        for who, (recent, totals) in self._live.items():
-            own, *wider = _rows(*who)
-            yield LiveDelta(own, recent, totals)
-            for row in wider:
-                delta = live.get(row) or live.setdefault(row, LiveDelta(row, Recent(), Totals()))
-                delta.recent.merge(Recent(recent.slices, recent.last_event))
-                if row.scope == "app_role":  # the one wider scope that has counters
-                    delta.totals.merge(totals)
-        yield from live.values()
+        by_start: dict[int, list[WindowDelta]] = defaultdict(list)
+        for ((names, source), start), totals in self._windows.items():
+            row = Row("jvm", source, names)
+            by_start[start].append(WindowDelta(row, start, self._width, totals))
+        for deltas in by_start.values():
+            yield from in_all_scopes(deltas)
+        live = self._live.items()
+        yield from in_all_scopes(
+            [LiveDelta(Row("jvm", source, names), *figures) for (names, source), figures in live]
+        )
         self._windows.clear()
         self._live.clear()
 
@@ -155,8 +147,3 @@ def _lost_seconds(seen: Observation) -> float:
     if event.kind == "pause":
         return event.duration_seconds
     return max(event.duration_seconds, 1e-6) if event.concurrent_cpu_seconds else 0.0
-
-
-@lru_cache(50_000)
-def _rows(names: Names, source: Source) -> list[Row]:
-    return [Row(scope, source, names.within(scope)) for scope in SCOPE_NAMES]

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pipeline.runs.opening import Opening, opening
 from pipeline.runs.reading import Arrival, Reading
@@ -34,7 +34,7 @@ class Visit:
     moment: Moment
     room_bytes: int  # for lines that wait
     counts: Counts
-    readings: list[Reading] = field(default_factory=list)
+    readings: list[Reading]  # is added to
 
     def offer(self, chunk: Chunk) -> None:
         feed, origin, lines = self.feed, chunk.origin, chunk.lines
@@ -81,7 +81,8 @@ class Visit:
         self.counts["unverified_lines", ""] += sorting.unverified
         if sorting.repeats < len(lines):
             self.feed.new_line_at = self.moment.now
-        self._read_late(file, sorting.late)
+        if sorting.late:
+            self._read_late(file, sorting.late)
         if sorting.doubtful or name in self.feed.doubtful:
             self.feed.doubt(name, sorting.doubtful)
         if not (others := sorting.of_another_file):
@@ -183,14 +184,9 @@ class Visit:
             )
 
     def _read(self, track: Track, lines: list[Line]) -> None:
-        first = 0
-        for end in range(1, len(lines) + 1):
-            if end == len(lines) or lines[end].read_at - lines[first].read_at > SAME_READ_SECONDS:
-                arrival = Arrival(lines[end - 1].read_at, self.moment.now)
-                self.readings.append(
-                    track.read(self._texts(lines[first:end]), self.feed.history, arrival)
-                )
-                first = end
+        for together in _read_together(lines):
+            arrival = Arrival(together[-1].read_at, self.moment.now)
+            self.readings.append(track.read(self._texts(together), self.feed.history, arrival))
 
     def _read_as_they_come(self, origin: Origin, lines: list[Line]) -> None:
         file = self.feed.touch(NO_OFFSETS, origin, self.moment.now)
@@ -241,6 +237,15 @@ class Visit:
 
     def _arrival(self, file: File) -> Arrival:
         return Arrival(file.order.read_at, self.moment.now)
+
+
+def _read_together(lines: list[Line]) -> Iterator[list[Line]]:
+    first, until = 0, lines[0].read_at + SAME_READ_SECONDS
+    for index, line in enumerate(lines):
+        if line.read_at > until:
+            yield lines[first:index]
+            first, until = index, line.read_at + SAME_READ_SECONDS
+    yield lines[first:]
 
 
 def _split(lines: list[Line]) -> Iterator[str]:

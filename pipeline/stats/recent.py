@@ -23,11 +23,14 @@ class Recent(Struct, array_like=True):
             load = self.slices[start] = Load()
         return load
 
-    def merge(self, newer: "Recent") -> None:
-        for start, load in newer.slices.items():
+    def merge_loads(self, other: "Recent") -> None:
+        for start, load in other.slices.items():
             self.slice(start).merge(load)
-        if newer.last_event is not None:
-            self.last_event = max(self.last_event or 0.0, newer.last_event)
+        if other.last_event is not None and other.last_event >= (self.last_event or 0.0):
+            self.last_event = other.last_event
+
+    def merge(self, newer: "Recent") -> None:
+        self.merge_loads(newer)
         if newer.levels or newer.pools:
             self.levels, self.pools = self.levels | newer.levels, newer.pools or self.pools
         if newer.heap_after_bytes is not None:
@@ -40,9 +43,7 @@ class Recent(Struct, array_like=True):
             del self.slices[start]
 
     def load(self, now: float) -> Load:
-        slices, oldest = (
-            self.slices.copy(),
-            now - HORIZON_SECONDS,
-        )  # a scrape runs beside the worker
+        slices = self.slices.copy()  # a scrape runs beside the worker
+        oldest = now - HORIZON_SECONDS
         rows = [astuple(load) for start, load in slices.items() if start >= oldest]
         return Load(*map(sum, zip(*rows, strict=True)))

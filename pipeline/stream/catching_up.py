@@ -52,7 +52,7 @@ class CatchingUp:
             self._counts["lost_records", ""] += lost
             log.warning("Retention deleted %d deferred records of %s.", lost, task.name)
         stage.catch_up(records, time.time())
-        await task.took(sum(len(record.value or b"") for record in records))
+        await task.took(records)
 
     def _owns(self, task: Task) -> bool:
         return self._ownership.tasks.get(task.tp) is task

@@ -42,6 +42,7 @@ class ShardTable(faust.Table):
                 continue  # Faust dropped a batch; the state stays short, and the worker exits
             restored.next = fetched.next
             for record in fetched.records:
+                assert record.key is not None  # a compacted topic takes no other
                 if record.value is None:
                     restored.values.pop(record.key, None)
                 else:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from confluent_kafka import KafkaException
@@ -11,7 +11,7 @@ from prometheus_client import Histogram
 
 from pipeline.kafka.progress import Committed
 from pipeline.kafka.writing import SinkWriter
-from pipeline.stages.contract import Moment, Place, Stage
+from pipeline.stages.contract import Input, Moment, Place, Stage
 from pipeline.stream.hooks import Batch
 from pipeline.stream.tables import ShardTable
 from pipeline.stream.transactions import TIMEOUT_SECONDS, Outgoing, Transactions
@@ -62,9 +62,9 @@ class Task:
         self.stage.apply(batch.records, moment)
         self.position = batch.next
 
-    async def took(self, size_bytes: int) -> None:
+    async def took(self, records: Iterable[Input]) -> None:
         """Note input that was applied. Returns once there is room for more."""
-        self._uncommitted_bytes += size_bytes
+        self._uncommitted_bytes += sum([len(record.value) for record in records if record.value])
         if self._uncommitted_bytes >= FULL_BYTES:
             await asyncio.shield(self.checkpoint())
 

@@ -148,7 +148,7 @@ class Worker:
                 task.apply(batch, self._pace.moment(task.began_at))
             except Exception as error:
                 exit_now(f"the {task.step.name} stage failed", error)
-            await task.took(sum(record.serialized_value_size for record in batch.records))
+            await task.took(batch.records)
 
     def _tick(self) -> None:
         if self._app.is_current and not self._app.rebalancing and not self._ownership.ready:
@@ -156,7 +156,7 @@ class Worker:
         tasks = self._ownership.tasks.values()
         for task in tasks:
             task.stage.tick(self._pace.moment(task.began_at))
-            if not task.committing:
+            if task.stage.due and not task.committing:
                 checkpoint = asyncio.ensure_future(task.checkpoint())
                 self._checkpoints.add(checkpoint)
                 checkpoint.add_done_callback(self._checkpoints.discard)

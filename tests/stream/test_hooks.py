@@ -5,6 +5,7 @@ import inspect
 import faust
 import pytest
 from aiokafka import AIOKafkaConsumer
+from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.consumer.subscription_state import Assignment, TopicPartitionState
 from faust.tables.recovery import Recovery
@@ -67,6 +68,7 @@ def test_each_override_still_overrides(ours, name):
         (AIOKafkaConsumer.__init__, "self._subscription = SubscriptionState("),
         (GroupCoordinator.close, "_maybe_leave_group"),
         (GroupCoordinator.check_errors, "self._pending_exception"),
+        (PartitionRecords._unpack_records, "self._consumer_record(tp, record)"),
         (Assignment, "def state_value("),
         (TopicPartitionState, "def has_valid_position("),
     ],
