@@ -1,9 +1,13 @@
 """Settings of the commands that use Kafka. Each is also an environment variable, GCSTREAM_*."""
 
+import os
+import re
+import sys
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pipeline.errors import UserError
@@ -24,6 +28,12 @@ _NEEDS = (
 _SASL = ("sasl_mechanism", "sasl_username", "sasl_password")
 _REGISTRY_LOGIN = ("schema_registry_username", "schema_registry_password")
 _TLS = ("ssl_ca_file", "ssl_cert_file")
+# kafka-1:9092, or with its listener's protocol, as consoles show it: SASL_SSL://[::1]:9093
+_ADDRESS = re.compile(
+    r"(?:(?P<protocol>(?:SASL_)?(?:SSL|PLAINTEXT))://)?"
+    r"(?P<host>[\w.-]*|\[[\w:.%]+\])(?::(?P<port>[0-9]{1,5}))?/?",
+    re.IGNORECASE,
+)
 
 
 def variable(setting: str) -> str:
@@ -37,6 +47,18 @@ def read_file(setting: str, path: Path) -> str:
         # Without the path, which may be a secret that was put in the wrong variable.
         fault = error.strerror if isinstance(error, OSError) else "It is not UTF-8 text"
         raise UserError(f"Can't read the file that {variable(setting)} names. {fault}.") from None
+
+
+def _bare_address(written: str, protocol: str) -> str:
+    """The worker's two Kafka clients agree on what an address means only in this form."""
+    name, address = variable("brokers"), _ADDRESS.fullmatch(written)
+    if not address or not 0 < int(address["port"] or 1) < 65536:
+        shown = "a login" if "@" in written else repr(written)
+        raise UserError(f"{name} holds {shown}. Write HOST:PORT, and join several by commas.")
+    if (named := (address["protocol"] or protocol).upper()) != protocol:
+        setting = variable("security_protocol")
+        raise UserError(f"{name} names a {named} listener, but {setting} is {protocol}.")
+    return f"{address['host'] or 'localhost'}:{address['port'] or 9092}"
 
 
 def _secret(description: str) -> Any:
@@ -53,7 +75,7 @@ class Settings(BaseSettings):
     )
 
     brokers: str = Field(
-        default="localhost:9092", min_length=1, description="Kafka's addresses, joined by commas."
+        default="localhost:9092", description="Kafka's addresses, as HOST:PORT, joined by commas."
     )
     namespace: str = Field(
         default="gc",
@@ -166,6 +188,26 @@ class Settings(BaseSettings):
     def uses_sasl(self) -> bool:
         return self.security_protocol.startswith("SASL")
 
+    @field_validator("security_protocol", "sasl_mechanism", mode="before")
+    @classmethod
+    def _upper_case(cls, value: object) -> object:
+        return value.upper() if isinstance(value, str) else value
+
+    @field_validator("log_level", "sink_format", mode="before")
+    @classmethod
+    def _lower_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_addresses(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if "brokers" not in values:
+            return values
+        protocol = values.get("security_protocol", "PLAINTEXT").upper()
+        if not (written := values["brokers"].replace(",", " ").split()):
+            raise UserError(f"{variable('brokers')} holds no address. Write HOST:PORT.")
+        return values | {"brokers": ",".join(_bare_address(one, protocol) for one in written)}
+
     @model_validator(mode="before")
     @classmethod
     def _read_secret_files(cls, values: dict[str, Any]) -> dict[str, Any]:
@@ -216,9 +258,20 @@ class Settings(BaseSettings):
     @classmethod
     def given(cls, **options: object) -> "Settings":
         """The environment's settings, overridden by the options that are not None."""
+        _warn_of_misspellings()
         chosen = {name: value for name, value in options.items() if value is not None}
         try:
             return cls(**chosen)  # type: ignore[arg-type]
         except ValidationError as error:
             faults = (f"{variable(str(e['loc'][0]))}: {e['msg']}" for e in error.errors())
             raise UserError(f"Bad setting. {'; '.join(faults)}") from None
+
+
+def _warn_of_misspellings() -> None:
+    """Not a refusal: commands have variables of their own, and Kubernetes makes some up."""
+    prefix = variable("")
+    for name in sorted(name for name in os.environ if name.startswith(prefix)):
+        setting = name.removeprefix(prefix).lower()
+        for meant in get_close_matches(setting, Settings.model_fields, n=1, cutoff=0.85):
+            if meant != setting:
+                print(f"{name} is no setting. Did you mean {variable(meant)}?", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Security settings that can't work are refused by name, and secrets stay out of sight."""
+"""Settings that can't work are refused by name, and secrets stay out of sight."""
 
 import traceback
 
@@ -37,6 +37,13 @@ def test_secrets_come_from_files_and_are_not_shown(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
+        ({"brokers": " , "}, "GCSTREAM_BROKERS holds no address"),
+        ({"brokers": "http://127.0.0.1:1"}, "GCSTREAM_BROKERS holds 'http://127.0.0.1:1'"),
+        ({"brokers": "127.0.0.1:1;127.0.0.1:2"}, "join several by commas"),
+        ({"brokers": "127.0.0.1:65536"}, "Write HOST:PORT"),
+        ({"brokers": "['127.0.0.1:1']"}, "Write HOST:PORT"),
+        ({"brokers": f"me:{SECRET}@127.0.0.1:1"}, "GCSTREAM_BROKERS holds a login"),
+        ({"brokers": "SSL://127.0.0.1:1"}, "but GCSTREAM_SECURITY_PROTOCOL is PLAINTEXT"),
         (LOGIN, "needs GCSTREAM_SASL_PASSWORD"),
         ({"sasl_password": SECRET}, "GCSTREAM_SASL_PASSWORD is set, but"),
         ({"ssl_ca_file": "ca.crt"}, "GCSTREAM_SSL_CA_FILE is set, but"),
@@ -65,3 +72,34 @@ def test_a_key_that_cannot_be_used_is_named(stranger):
     assert "PASSWORD is wrong" in refusal(**tls, ssl_key_file=key, ssl_key_password=SECRET)
     assert "is not the key of" in refusal(**tls, ssl_key_file=other_key)
     assert "holds no PEM key" in refusal(**tls, ssl_key_file=certificate)
+
+
+@pytest.mark.parametrize(
+    ("written", "bare"),
+    [
+        ("SSL://a:1,ssl://[::1]:2/", "a:1,[::1]:2"),
+        (" a:1, b_2.c:2 c:3,", "a:1,b_2.c:2,c:3"),
+        ("a,:1", "a:9092,localhost:1"),
+    ],
+)
+def test_addresses_are_taken_as_people_write_them(written, bare, monkeypatch):
+    monkeypatch.setenv("GCSTREAM_SECURITY_PROTOCOL", "ssl")
+    assert Settings.given(brokers=written).brokers == bare
+    monkeypatch.setenv("GCSTREAM_BROKERS", written)
+    assert Settings.given().brokers == bare
+
+
+def test_a_choice_may_have_any_case():
+    login = LOGIN | {"security_protocol": "sasl_ssl", "sasl_mechanism": "Plain"}
+    settings = Settings.given(**login, sasl_password=SECRET, log_level="INFO", sink_format="JSON")
+    assert (settings.security_protocol, settings.sasl_mechanism) == ("SASL_SSL", "PLAIN")
+    assert (settings.log_level, settings.sink_format) == ("info", "json")
+
+
+def test_only_a_misspelt_variable_is_warned_of(monkeypatch, capsys):
+    options = "APP CPUS DIR ENV HOST IS_DEFAULT JVM JVM_FLAGS PORT ROLE VARIANT"
+    for name in (*options.split(), "WORKER_SERVICE_PORT_METRICS", "NAMESPACE", "BROKER"):
+        monkeypatch.setenv(variable(name), "x")
+    Settings.given()
+    warning = "GCSTREAM_BROKER is no setting. Did you mean GCSTREAM_BROKERS?\n"
+    assert capsys.readouterr().err == warning
