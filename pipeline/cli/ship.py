@@ -34,6 +34,12 @@ def ship(
     is_default: IsDefault = False,
     brokers: Brokers = None,
     namespace: Namespace = None,
+    logs_topic: Annotated[
+        str | None,
+        typer.Option(
+            envvar="GCSTREAM_LOGS_TOPIC", show_default="NAMESPACE-logs", help="The input topic."
+        ),
+    ] = None,
 ) -> None:
     """Send the lines of GC logs to Kafka, as Filebeat would.
 
@@ -48,7 +54,7 @@ def ship(
     from pipeline.reports.text import plain
     from pipeline.settings import Settings
 
-    settings = Settings.given(brokers=brokers, namespace=namespace)
+    settings = Settings.given(brokers=brokers, namespace=namespace, logs_topic=logs_topic)
     shipment = Shipment(files, follow=follow)
     flags = jvm_flags and " ".join(secrets.jvm_flags(secrets.masked_command(jvm_flags)))
     labels = Labels(host, app, role, env, cpus, variant, flags, is_default or None, jvm)

@@ -41,6 +41,16 @@ def kafka_is_away(settings: Settings) -> UnreachableError:
     return UnreachableError(f"Kafka at {settings.brokers}", advice)
 
 
+def is_bad_login(error: KafkaError) -> bool:
+    return error.code() == KafkaError._AUTHENTICATION and _BAD_LOGIN in error.str()
+
+
+def suspects(error: KafkaError, settings: Settings) -> list[str]:
+    """The addresses that a failure to connect may be about."""
+    named = _BROKER.match(error.str())
+    return [named["address"]] if named else settings.brokers.split(",")
+
+
 class Admin:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -111,7 +121,8 @@ class Admin:
             if error is None or error.code() == harmless:
                 continue
             if error.code() != KafkaError.TOPIC_AUTHORIZATION_FAILED:
-                raise self._failure(f"do {operation} on topic {name}", error)
+                verb = "create" if operation == "Create" else "read the configuration of"
+                raise self._failure(f"{verb} topic {name}", error)
             missing.append(Acl(operation, "topic", name))
         if missing:
             raise DeniedError(missing)
@@ -127,15 +138,13 @@ class Admin:
 
     def _diagnose(self, error: KafkaError) -> None:
         settings = self._settings
-        if error.code() == KafkaError._AUTHENTICATION and _BAD_LOGIN in error.str():
+        if is_bad_login(error):
             raise UserError(
                 f"Kafka refused the password of {settings.sasl_username} "
                 f"({settings.sasl_mechanism}). Check {variable('sasl_username')} and "
                 f"{variable('sasl_password')}."
             )
-        named = _BROKER.match(error.str())
-        suspects = [named["address"]] if named else map(str.strip, settings.brokers.split(","))
-        for address in sorted(set(suspects) - self._probed):
+        for address in sorted(set(suspects(error, settings)) - self._probed):
             self._probed.add(address)
             if fault := listener_fault(settings, address):
                 raise UserError(f"Kafka at {address} {fault}")
@@ -143,7 +152,10 @@ class Admin:
     def _failure(self, action: str, error: KafkaError) -> UserError:
         if error.code() in _PASSING:
             return kafka_is_away(self._settings)
-        return UserError(f"Can't {action}: {error.str()}")
+        fault = f"Can't {action}: {error.str().rstrip('.')}."
+        if error.code() == KafkaError.INVALID_REPLICATION_FACTOR:
+            return UserError(f"{fault} Set {variable('replication_factor')} lower.")
+        return UserError(fault)
 
 
 def _not_among(allowed: list[Any] | None, needed: Sequence[Operation]) -> list[Operation]:

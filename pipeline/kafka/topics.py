@@ -1,5 +1,6 @@
 """The topics of a namespace: their names, and creating and checking them."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from pipeline.errors import UserError
 from pipeline.kafka.acls import Operation
 from pipeline.kafka.admin import Admin, Needs, kafka_is_away
 from pipeline.kafka.clients import TIMEOUT_SECONDS
-from pipeline.settings import Settings
+from pipeline.settings import Settings, variable
 from pipeline.sinks.kinds import SINKS, SinkKind
 
 _PROFILERS = (
@@ -59,6 +60,11 @@ class Topics:
         self.chunks, self.deltas = self.sink("chunks"), self.sink("deltas")
         self.feeds_changelog = self.sink("feeds-changelog")
         self.windows_changelog = self.sink("windows-changelog")
+        if [topic.name for topic in self.all()].count(self.logs) > 1:
+            raise UserError(
+                f"The workers write {self.logs}, so it can't be their input. "
+                f"Change {variable('logs_topic')} or {variable('namespace')}."
+            )
 
     def sink(self, kind: str) -> str:
         return f"{self.namespace}-{kind}"
@@ -157,7 +163,7 @@ def _faults(admin: Admin, settings: Settings, topics: list[Topic], needs: Needs)
     counts = admin.partitions(needs)
     for topic in topics:
         if topic.name not in counts:
-            yield f"Topic {topic.name} is missing. Create it with: gcstream topics --create"
+            yield f"Topic {topic.name} is missing. Create it with: {_create_command(settings)}"
         elif topic.fixed and counts[topic.name] != settings.partitions:
             yield (
                 f"Topic {topic.name} has {counts[topic.name]} partitions, but the setting is "
@@ -171,3 +177,12 @@ def _faults(admin: Admin, settings: Settings, topics: list[Topic], needs: Needs)
                 f"Topic {name} has cleanup.policy={policy}, so retention would delete state. "
                 "Set cleanup.policy=compact."
             )
+
+
+def _create_command(settings: Settings) -> str:
+    """With the options that matter: without them it would make other topics, for good."""
+    words = ["gcstream", "topics", "--create"]
+    for name in ("brokers", "namespace", "partitions", "logs_topic"):
+        if (value := getattr(settings, name)) != Settings.model_fields[name].default:
+            words += f"--{name.replace('_', '-')}", str(value)
+    return shlex.join(words)

@@ -8,7 +8,9 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from pipeline.errors import UserError
 from pipeline.kafka.acls import Acl, DeniedError
+from pipeline.kafka.admin import is_bad_login, suspects
 from pipeline.kafka.clients import UnreachableError, client_config
+from pipeline.kafka.probe import listener_fault
 from pipeline.kafka.topics import Topics, ensure_logs_topic
 from pipeline.local.filebeat import Envelopes, Labels
 from pipeline.local.lines import Line
@@ -16,6 +18,7 @@ from pipeline.reports.text import plain
 from pipeline.settings import Settings
 
 _OUTAGE_SECONDS = 10  # with lines queued, and none taken
+_SILENCE = "no answer"
 _PRODUCER = {
     "enable.idempotence": True,
     "compression.type": "lz4",
@@ -37,10 +40,11 @@ class Shipper:
         self._settings, self._waits = settings, waits
         self._envelopes = Envelopes(labels)
         self._failure: KafkaError | None = None
-        self._cause = "no answer"
+        self._cause = _SILENCE
+        self._complaint: str | None = None  # the latest, while waiting
         self._taken = 0
         self._stalled_since: float | None = None
-        self._waiting = self._reached = False
+        self._reached = False
         if not waits():  # else at the first send, when the files are open and can't rotate away
             self._reach()
         callbacks = {"on_delivery": self._note_failure, "error_cb": self._note_cause}
@@ -76,7 +80,7 @@ class Shipper:
             try:
                 return self._producer.produce(self.topic, value, key)
             except BufferError:
-                self._serve(0.1 if self._waiting else 0.005)
+                self._serve(0.1 if self._complaint else 0.005)
             except KafkaException as error:
                 raise self._refusal(error.args[0]) from None
 
@@ -85,7 +89,9 @@ class Shipper:
         if self._failure is not None:
             raise self._refusal(self._failure)
         queued = len(self._producer)
-        if not queued or self.sent - queued > self._taken:
+        if advanced := self.sent - queued > self._taken:
+            self._cause = _SILENCE
+        if advanced or not queued:
             self._taken, self._stalled_since = self.sent - queued, None
             self._end_waiting()
         elif self._stalled_since is None:
@@ -96,13 +102,14 @@ class Shipper:
             self._begin_waiting(f"takes no lines ({self._cause})")
 
     def _begin_waiting(self, fault: str) -> None:
-        if not self._waiting:
-            self._waiting = True
+        """A new fault is told too: a broker that was away may come back and refuse us."""
+        if fault != self._complaint:
+            self._complaint = fault
             self._say(f"{fault}. Waiting for it; the lines are kept.")
 
     def _end_waiting(self) -> None:
-        if self._waiting and self._reached:
-            self._waiting, self._cause = False, "no answer"
+        if self._complaint and self._reached:
+            self._complaint = None
             self._say("is back.")
 
     def _say(self, news: str) -> None:
@@ -110,8 +117,14 @@ class Shipper:
 
     def _note_cause(self, error: KafkaError) -> None:
         """Only what the operator must mend: a broker that is away gives many errors, all alike."""
-        if error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL):
-            self._cause = error.str()
+        if is_bad_login(error):
+            refusal = f"it refused the password of {self._settings.sasl_username}"
+            self._cause = f"{refusal}; a new one needs a restart of ship"
+        elif error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL):
+            # A broker that dies in a handshake gives these too, so ask the listener.
+            for address in suspects(error, self._settings) if self._cause == _SILENCE else ():
+                if fault := listener_fault(self._settings, address):
+                    self._cause = f"{address} {fault.rstrip('.')}"
 
     def _note_failure(self, error: KafkaError | None, _message: Message) -> None:
         if self._failure is None:

@@ -27,6 +27,7 @@ LISTENERS = {
     "MISNAMED": "SSL",
     "SASL_SSL": "SASL_SSL",
     "SASL_PLAINTEXT": "SASL_PLAINTEXT",
+    "EXPIRING": "SASL_PLAINTEXT",  # a login lasts a second, so a changed password is soon felt
 }
 RESOURCES = {
     "topic": ResourceType.TOPIC,
@@ -55,6 +56,11 @@ class SecuredBroker(Broker):
             info = ScramCredentialInfo(mechanism, 4096)
             users = [UserScramCredentialUpsertion(u, info, PASSWORD.encode()) for u in USERS]
             results(self.admin.alter_user_scram_credentials(users))
+
+    def set_password(self, user, password):
+        info = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096)
+        change = UserScramCredentialUpsertion(user, info, password.encode())
+        results(self.admin.alter_user_scram_credentials([change]))
 
     def at(self, listener):
         return f"127.0.0.1:{self.ports[listener]}"
@@ -137,4 +143,7 @@ def _sasl():
         "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": scram,
         "listener.name.sasl_plaintext.sasl.enabled.mechanisms": "SCRAM-SHA-256",
         "listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config": scram,
+        "listener.name.expiring.sasl.enabled.mechanisms": "SCRAM-SHA-512",
+        "listener.name.expiring.scram-sha-512.sasl.jaas.config": scram,
+        "listener.name.expiring.scram-sha-512.connections.max.reauth.ms": "1000",
     }

@@ -11,9 +11,14 @@ from pipeline.errors import UserError
 from pipeline.kafka import admin, topics
 from pipeline.kafka.admin import Admin
 from pipeline.kafka.clients import UnreachableError, client_config
+from pipeline.local import shipper
+from pipeline.local.filebeat import Labels
+from pipeline.local.lines import LineSplitter
 from pipeline.settings import Settings
 from tests.kafka.secured import KEY_PASSWORD, PASSWORD
+from tests.local.commands import started
 from tests.support.logs import header, pauses
+from tests.support.waiting import wait_for
 
 WAYS_IN = [
     ("TLS",),
@@ -72,6 +77,50 @@ def test_a_password_that_stops_working_is_not_taken_for_an_outage(secured, monke
     settings = Settings(**secured.access("worker") | {"sasl_password": "outdated"})
     with pytest.raises(UserError, match="refused the password"):
         topics.cluster_metadata(AdminClient(client_config(settings)), settings)
+
+
+def test_a_follower_sits_out_a_login_that_stops_working(site, secured, tmp_path):
+    site.create_topics()
+    worker = site.unrestricted.start_worker()
+    log, coming = tmp_path / "gc.log", iter(pauses(3000))
+    written = header()
+
+    def write_a_pause():
+        with log.open("a") as file:
+            written.append(next(coming))
+            print(written[-1], file=file)
+
+    def arrived():
+        return len(site.unrestricted.read("events")) == len(written) - len(header())
+
+    log.write_text("\n".join(written) + "\n")
+    variables = site.user("shipper", "EXPIRING").environment()
+    with started("ship", "--follow", log, log=tmp_path / "ship.out", **variables) as follower:
+        write_a_pause()
+        wait_for(arrived, "the first pause")
+        secured.set_password("shipper", "another")
+        try:
+            wait_for(lambda: write_a_pause() or "Waiting" in follower.output(), "a complaint")
+        finally:
+            secured.set_password("shipper", PASSWORD)
+        follower.wait_to_see("refused the password of shipper", "is back")
+        wait_for(arrived, "every pause")
+        follower.terminate()
+        assert follower.wait(30) == 0
+    worker.require_alive()
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [({"ssl_ca_file": None}, "not trusted"), ({"sasl_mechanism": "SCRAM-SHA-256"}, "not offer")],
+)
+def test_a_shipper_names_a_fault_that_comes_after_its_start(secured, monkeypatch, change, expected):
+    monkeypatch.setattr(shipper, "ensure_logs_topic", lambda _: None)
+    monkeypatch.setattr(shipper, "_OUTAGE_SECONDS", 5)
+    sender = shipper.Shipper(Settings(**secured.access("shipper") | change), Labels())
+    sender.send(LineSplitter("/gc.log").feed(f"{header()[0]}\n".encode() * 100))
+    with pytest.raises(UserError, match=expected):
+        sender.flush()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
@@ -6,9 +7,18 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from pipeline.errors import UserError
 from pipeline.kafka.admin import Admin
 from pipeline.kafka.clients import client_config
-from pipeline.kafka.topics import create_topics, ensure_logs_topic, ensure_topics, topic_faults
+from pipeline.kafka.topics import (
+    Topics,
+    create_topics,
+    ensure_logs_topic,
+    ensure_topics,
+    topic_faults,
+)
 from pipeline.settings import Settings
 from tests.kafka.secured import results
+from tests.local.commands import run
+from tests.support.logs import header, pauses
+from tests.support.waiting import wait_for
 
 
 def create(cluster, *topics):
@@ -60,7 +70,7 @@ def test_nothing_is_created_where_that_is_switched_off(cluster, ensure):
 
 
 def test_the_replication_factor_is_passed_on(cluster):
-    with pytest.raises(UserError, match="replication factor of 3"):
+    with pytest.raises(UserError, match=r"replication factor of 3.*GCSTREAM_REPLICATION_FACTOR"):
         create_topics(Settings(**cluster.options, replication_factor=3))
 
 
@@ -74,3 +84,25 @@ def test_the_loser_of_a_race_checks_what_the_winner_made(cluster, monkeypatch):
     monkeypatch.setattr(Admin, "create", create_second)
     with pytest.raises(UserError, match="has 3 partitions, but the setting is 2"):
         ensure_topics(cluster.settings)
+
+
+def test_the_advice_for_a_missing_topic_works_as_it_stands(cluster):
+    settings = Settings(**cluster.options, logs_topic=f"{cluster.topics.logs}2")
+    advice = topic_faults(settings)[0].partition("Create it with: gcstream")[2]
+    assert run(*shlex.split(advice)).returncode == 0
+    assert not topic_faults(settings)
+
+
+@pytest.mark.parametrize("own", [topic.name for topic in Topics(Settings()).all()[1:]])
+def test_workers_may_not_read_their_own_output(own):
+    with pytest.raises(UserError, match="can't be their input"):
+        Topics(Settings(logs_topic=own))
+
+
+def test_a_log_goes_through_another_topic_at_an_address_with_its_protocol(cluster, tmp_path):
+    topic, address = f"{cluster.topics.logs}2", f"PLAINTEXT://{cluster.settings.brokers},"
+    worker = cluster.start_worker(brokers=address, logs_topic=topic)
+    (tmp_path / "gc.log").write_text("\n".join(header() + pauses(5)) + "\n")
+    cluster.run("ship", tmp_path / "gc.log", "--brokers", address, "--logs-topic", topic)
+    worker.await_ready()
+    wait_for(lambda: len(cluster.read("events")) == 5, "the pauses")
