@@ -8,7 +8,9 @@ import pytest
 import yaml
 
 from pipeline.diagnosis.thresholds import Thresholds
+from pipeline.kafka.topics import Topics
 from pipeline.settings import Settings, variable
+from pipeline.shippers.fields import FIELDS
 from tests.kafka.site import documented_acls
 from tests.support.kubernetes import CHART, EVERY_OPTION, Chart, example
 from tests.support.needs import ROOT, program
@@ -85,6 +87,11 @@ def test_the_defaults_need_no_operator_and_match_the_workers(chart, settings_of)
         (at("serviceMonitor.interval", "5m"), "serviceMonitor.interval"),
         (at("kafka.brokers", []), "kafka.brokers"),
         (at("kafka.brokers", ["kafka"]), "kafka.brokers"),
+        (at("kafka.brokers", ["kafka:65536"]), "kafka.brokers"),
+        (at("settings.fields", "app=team,service=name"), 'settings.fields has "service=name"'),
+        (at("settings.fields", "app"), "settings.fields"),
+        (at("settings.fitnessWeights", "1,1"), "settings.fitnessWeights"),
+        (at("settings.fitnessWeights", "1,-1,1"), "settings.fitnessWeights"),
         (at("kafka.auth.type", "GSSAPI"), "kafka.auth.type"),
         (at("settings.partitions", 0), "settings.partitions"),
         (at("settings.namespace", "a b"), "settings.namespace"),
@@ -122,6 +129,14 @@ def test_a_bad_value_is_refused_by_name(chart, values, named):
     done = chart.helm("template", values=[values])
     assert done.returncode != 0
     assert named in done.stderr.replace("/", ".")  # Helm 4 writes a value's path with slashes
+
+
+def test_the_names_of_fields_and_topics_are_the_workers(chart):
+    refusal = chart.helm("template", values=[at("settings.fields", "?")]).stderr
+    assert f"a name of: {', '.join(FIELDS)}." in refusal
+    for own in Topics(Settings()).all()[1:]:
+        refusal = chart.helm("template", values=[at("settings.logsTopic", own.name)]).stderr
+        assert "can't be their input" in refusal
 
 
 def test_every_value_is_explained_and_every_section_is_closed():

@@ -64,3 +64,30 @@
     {{- fail (printf "settings.thresholds needs %s at least alerts.thresholds.heapExhaustionCriticalSeconds, %v, %s" $name $leak $why) }}
   {{- end }}
 {{- end }}
+
+{{- /* The same goes for the rest of this file. */}}
+{{- $fields := list
+  "message" "offset" "time" "app" "role" "env" "host" "jvm" "cpus" "variant" "jvm_flags"
+  "is_default" "filtered" "pod" "container" "container_id" "stream" "path" "fingerprint" "device"
+  "inode" }}
+{{- with .Values.settings.fields }}
+  {{- range splitList "," . }}
+    {{- $pair := splitn "=" 2 . }}
+    {{- if not (and (has (trim $pair._0) $fields) ($pair._1 | default "" | trim)) }}
+      {{- fail (printf "settings.fields has %q. Write NAME=PATH, with a name of: %s." . (join ", " $fields)) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+
+{{- range list
+  "chunks" "deltas" "feeds-changelog" "windows-changelog" "events" "windows" "jvms" "samples"
+  "stacks" "findings" "experiments" "dead-letters" }}
+  {{- if eq (include "gcstream.logsTopic" $) (printf "%s-%s" $.Values.settings.namespace .) }}
+    {{- fail "settings.logsTopic is a topic that the workers write, so it can't be their input." }}
+  {{- end }}
+{{- end }}
+
+{{- range .Values.kafka.brokers }}
+  {{- $port := splitList ":" . | last | atoi }}
+  {{- if or (lt $port 1) (gt $port 65535) }}{{ fail (printf "kafka.brokers has the port %d. Use 1 to 65535." $port) }}{{ end }}
+{{- end }}
