@@ -75,7 +75,7 @@ services:
     command: [-XX:+UseParallelGC, -Xms96m, -Xmx96m, *gc-log, SampleApp, leaking]
     volumes: [*sample-source, "leaking-logs:/logs"]
 
-  # It raises GcLoadHigh, and keeps a core busy: docker compose up -d thrashing
+  # It raises GcLoadHigh, and keeps half a core busy: docker compose up -d thrashing
   thrashing:
     <<: *sample
     profiles: [thrashing]

@@ -9,6 +9,9 @@ import java.util.List;
 public final class SampleApp {
     private static final int KB = 1024;
     private static final int TICK_MILLIS = 50;
+    private static final long THRASH_NANOS = 35_000_000;
+    /** So that the runbook's cure, a larger heap, works on the thrashing one. */
+    private static final int MOST_LIVE_KB = 25 * KB;
     private static final long HEAP_KB = Runtime.getRuntime().maxMemory() / KB;
 
     /** Chains of small objects, which cost a collector more to trace than arrays do. */
@@ -45,10 +48,16 @@ public final class SampleApp {
         }
     }
 
-    /** The live data overflows the old generation, so that every collection is a full one. */
+    /**
+     * The live data overflows the old generation, so that every collection is a full one. It takes
+     * on more work than it can do in its time, so that its load is high on a fast machine too.
+     */
     private static void thrashing() {
-        retain((int) (HEAP_KB * 0.8) - retained.size());
-        serve(1536);
+        retain((int) Math.min(HEAP_KB * 0.8, MOST_LIVE_KB) - retained.size());
+        long began = System.nanoTime();
+        for (int i = 0; i < 512 && System.nanoTime() - began < THRASH_NANOS; i++) {
+            serve(64);
+        }
     }
 
     private static void serve(int kilobytes) {
