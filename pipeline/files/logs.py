@@ -3,13 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import chain, groupby, islice, repeat
+from itertools import groupby, islice
 from pathlib import Path
 
 from pipeline.errors import UserError
+from pipeline.files.copies import is_copy
 from pipeline.files.source import LogFile, find_files
-from pipeline.files.text import blocks
+from pipeline.files.text import blocks, lines_of
 from pipeline.gclog.reader import LogReader
 from pipeline.profiler.decoding import MARKER
 from pipeline.records.event import Event
@@ -62,18 +62,10 @@ def live_file(log: Log) -> LogFile:
 def _oldest_first(files: Log, openings: dict[LogFile, Opening]) -> Iterator[LogFile]:
     for _, group in groupby(sorted(files, key=openings.__getitem__), openings.__getitem__):
         kept: list[LogFile] = []
-        for file in sorted(group, key=lambda file: file.modified):
-            if file.is_pipe or not any(_is_copy(file, other) for other in kept):
-                kept = [*(other for other in kept if not _is_copy(other, file)), file]
+        for file in sorted(group, key=lambda file: (file.modified, is_live(file.path.name))):
+            if file.is_pipe or not any(is_copy(file, other) for other in kept):
+                kept = [*(other for other in kept if not is_copy(other, file)), file]
         yield from kept
-
-
-def _is_copy(file: LogFile, original: LogFile) -> bool:
-    """Whether it is the original, or the beginning of it, even one that ends in mid-line."""
-    if file.is_pipe or original.is_pipe:
-        return False
-    pairs = zip(_lines(file), chain(_lines(original), repeat(None)), strict=False)
-    return all(theirs is not None and theirs.startswith(ours) for ours, theirs in pairs)
 
 
 def _join_continuations(
@@ -101,12 +93,12 @@ def _join_continuations(
 def _opening(file: LogFile) -> Opening:
     if file.is_pipe:
         return Opening()
-    return opening(islice(_lines(file), OPENING_LINES))
+    return opening(islice(lines_of(file), OPENING_LINES))
 
 
 def _last_uptime(file: LogFile) -> float:
     reader, last = LogReader(), 0.0
-    for line in _lines(file):
+    for line in lines_of(file):
         for item in reader.read((line,)):
             if isinstance(item, Event) and item.kind == "pause":
                 last = item.uptime_seconds or last
@@ -122,9 +114,3 @@ def _may_have_gc_content(file: LogFile) -> bool:
         if reader.recognised or any(MARKER in line for line in block.lines):
             return True
     return False
-
-
-def _lines(file: LogFile) -> Iterator[str]:
-    with suppress(UserError):  # whoever reads the file in earnest will report it
-        for block in blocks(file):
-            yield from block.lines

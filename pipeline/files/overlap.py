@@ -1,4 +1,4 @@
-"""Two files of one dated run may hold the same stretch, as when one was copied in haste."""
+"""Two files of one dated run may hold the same events in other words, as behind other prefixes."""
 
 from dataclasses import dataclass, field
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from pipeline.errors import UserError
+from pipeline.files.copies import shared_lines
 from pipeline.files.logs import Log, live_file, no_gc_content
 from pipeline.files.overlap import Overlap
 from pipeline.files.period import Period
@@ -98,11 +100,11 @@ class Logs:
         counted = self.lines.total, self.lines.too_long
         n_faults, n_profiled = len(self.faults), profiles.lines
         live, overlap = live_file(log), Overlap(len(log))
-        for file in log:
+        for shared, file in zip(chain([0], map(shared_lines, log, log[1:])), log, strict=True):
             track.in_new_file = True
             overlap.next_file()
             try:
-                for reading in self._read_file(file, track, history, profiles):
+                for reading in self._read_file(file, shared, track, history, profiles):
                     self._remove_repeats(reading, overlap)
                     yield file, self._chosen(reading, file)
                 if file is log[-1]:
@@ -123,12 +125,19 @@ class Logs:
             self.skipped.append(log[0])
 
     def _read_file(
-        self, file: LogFile, track: Track, history: History, profiles: Profiles
+        self, file: LogFile, shared: int, track: Track, history: History, profiles: Profiles
     ) -> Iterator[Reading]:
+        """The first `shared` lines have been read in the file before."""
+        repeats = LogReader()
         done, self._done_bytes = self._done_bytes, self._done_bytes + file.size
         for lines, too_long, stored_bytes in blocks(file):
             self.lines.total += len(lines) + too_long
             self.lines.too_long += too_long
+            if shared:
+                items = repeats.read(lines[:shared])
+                lines, shared = lines[shared:], max(shared - len(lines), 0)
+                items += [] if shared else repeats.finish()
+                self.lines.repeated_events += sum(isinstance(item, Event) for item in items)
             others, reports = _without_reports(lines, track.reader.unwrapper)
             reading = track.read(others, history, None)
             for line in reports:

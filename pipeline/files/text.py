@@ -3,6 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, cast
 
@@ -41,6 +42,13 @@ def blocks(file: LogFile) -> Iterator[Block]:
             yield _block(lines, position())
     if unfinished:
         yield _block([unfinished], file.size)
+
+
+def lines_of(file: LogFile) -> Iterator[str]:
+    """For a look at a file. Whoever reads it in earnest will report its faults."""
+    with suppress(UserError):
+        for block in blocks(file):
+            yield from block.lines
 
 
 def _block(lines: list[str], position: int) -> Block:

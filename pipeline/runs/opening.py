@@ -18,7 +18,7 @@ class Opening(NamedTuple):
     uptime: float = math.inf
     headless: bool = True
     gc_id: float = math.inf
-    seconds: float = 0.0
+    seconds: float = 0.0  # only to tell files apart that open at the same time
 
     def may_follow(self, last: Stamp) -> bool:
         if last.wall is not None and self.wall < math.inf:
@@ -46,7 +46,7 @@ def opening(lines: Iterable[str]) -> Opening:
                 math.inf if ended.uptime is None else ended.uptime,
                 headless,
                 math.inf if item.gc_id is None else item.gc_id,
-                item.duration_seconds,
+                0.0 if ended == Stamp() else item.duration_seconds,
             )
     return Opening() if headless else Opening(-math.inf, -math.inf, headless)  # a header alone
 

@@ -135,12 +135,39 @@ def test_logs_of_jvms_that_started_together_stay_apart(tmp_path):
     assert len(analyzed([tmp_path])["runs"]) == 2
 
 
-def test_files_of_one_run_that_overlap_count_once(tmp_path):
-    (tmp_path / "gc.log.0").write_text("\n".join(header() + pauses(10)))
-    (tmp_path / "gc.log").write_text("\n".join(pauses(10, first=5)))
+@pytest.mark.parametrize("start", [T0, None])
+def test_files_of_one_run_that_overlap_count_once(tmp_path, start):
+    (tmp_path / "gc.log.0").write_text("\n".join(header(start) + pauses(10, start=start)))
+    (tmp_path / "gc.log").write_text("\n".join(pauses(10, first=5, start=start)))
     result = analyzed([tmp_path])
     assert (result["summary"]["pause_count"], result["lines"]["repeated_events"]) == (15, 5)
     assert result["summary"]["allocated_bytes"] == (30 + 14 * 20) << 20
+
+
+@pytest.mark.parametrize("shared", [1, 7, 150])
+@pytest.mark.parametrize("cut", [None, 30])
+@pytest.mark.parametrize("name", ["jdk11-zgc-steady", "jdk8-parallel-steady-verbose"])
+def test_shared_lines_count_once_whatever_the_clocks(tmp_path, name, shared, cut):
+    (path,) = CASES[name]["paths"]
+    lines = path.read_text().splitlines(keepends=True)
+    end = 300 + shared
+    (tmp_path / "gc.log.0").write_text("".join(lines[:end]) + (lines[end][:cut] if cut else ""))
+    (tmp_path / "gc.log").write_text("".join(lines[300:]))
+    assert analyzed([tmp_path])["summary"] == analyzed([path])["summary"]
+
+
+def test_dated_events_count_once_behind_other_prefixes(tmp_path):
+    (tmp_path / "gc.log.0").write_text("\n".join(header() + pauses(10)))
+    prefixed = (f"{TIME} stdout F {line}" for line in pauses(10, first=5))
+    (tmp_path / "gc.log").write_text("\n".join(prefixed))
+    result = analyzed([tmp_path])
+    assert (result["summary"]["pause_count"], result["lines"]["repeated_events"]) == (15, 5)
+
+
+def test_an_undated_file_of_another_run_is_no_overlap(tmp_path):
+    (tmp_path / "gc.log.0").write_text("\n".join(header(None) + pauses(10, start=None)))
+    (tmp_path / "gc.log").write_text("\n".join(pauses(10, ms=11, first=5, start=None)))
+    assert analyzed([tmp_path])["summary"]["pause_count"] == 20
 
 
 def test_undated_runs_that_open_alike_are_no_copies(tmp_path):
