@@ -3,12 +3,13 @@
 import sys
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from pipeline.errors import UserError
 from pipeline.kafka.acls import Acl, DeniedError
-from pipeline.kafka.admin import is_bad_login, suspects
+from pipeline.kafka.admin import Admin, is_bad_login, suspects
 from pipeline.kafka.clients import UnreachableError, client_config
 from pipeline.kafka.probe import listener_fault
 from pipeline.kafka.topics import Topics, ensure_logs_topic
@@ -59,7 +60,7 @@ class Shipper:
         self._serve(0)
 
     def flush(self) -> None:
-        while self._producer.flush(0.1):
+        while self._call(self._producer.flush, 0.1):
             self._serve(0)
         self._serve(0)
 
@@ -84,8 +85,14 @@ class Shipper:
             except KafkaException as error:
                 raise self._refusal(error.args[0]) from None
 
+    def _call(self, wait: Callable[[float], int], timeout: float) -> int:
+        try:
+            return wait(timeout)
+        except KafkaException as error:  # a fatal one is raised, not given to the callback
+            raise self._refusal(error.args[0]) from None
+
     def _serve(self, timeout: float) -> None:
-        self._producer.poll(timeout)
+        self._call(self._producer.poll, timeout)
         if self._failure is not None:
             raise self._refusal(self._failure)
         queued = len(self._producer)
@@ -133,6 +140,9 @@ class Shipper:
     def _refusal(self, error: KafkaError) -> UserError:
         if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             return DeniedError([Acl("Write", "topic", self.topic)])
+        # One who may write nowhere is refused a producer id, with an error that names no ACL.
+        with suppress(UnreachableError):
+            Admin(self._settings).partitions({self.topic: ("Write",)})
         return self._undelivered(error.str())
 
     def _undelivered(self, cause: str) -> UserError:

@@ -8,6 +8,7 @@ from pipeline.kafka.topics import create_topics, ensure_topics, topic_faults
 from pipeline.local.filebeat import Labels
 from pipeline.local.lines import LineSplitter
 from pipeline.local.shipper import Shipper
+from pipeline.settings import Settings
 from tests.support.logs import filebeat, header, pauses
 from tests.support.waiting import wait_for
 
@@ -78,6 +79,16 @@ def test_a_shipper_needs_write_at_its_start_and_later(site):
         Shipper(settings, Labels())
     with pytest.raises(DeniedError, match=str(acl)):
         ship_a_line(running)
+
+
+def test_a_shipper_that_may_write_nowhere_is_told_of_the_acl(site, monkeypatch):
+    """Kafka then refuses it a producer id, before any topic is named."""
+    site.create_topics()
+    monkeypatch.setattr("pipeline.local.shipper.ensure_logs_topic", lambda _: None)
+    settings = Settings(**site.unrestricted.options | site.broker.access("reader"))
+    idle = Shipper(settings, Labels())
+    with pytest.raises(DeniedError, match=str(site.acls("shipper")[0])):
+        wait_for(lambda: idle.send([]), "the refusal", timeout=30)
 
 
 def ship_a_line(shipper):
