@@ -1,12 +1,13 @@
 """gcstream broker"""
 
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from pipeline.cli.output import print_message
 
 
 def broker(
@@ -28,9 +29,9 @@ def broker(
     from pipeline.local.signals import tidy_exit
 
     with suppress(KeyboardInterrupt), tidy_exit() as stack:
-        print("Starting Kafka...", file=sys.stderr)
+        print_message("Starting Kafka...")
         kafka = stack.enter_context(Broker(port, directory))
-        print(f"Kafka is ready on {kafka.address}. Ctrl-C stops it.", file=sys.stderr)
+        print_message(f"Kafka is ready on {kafka.address}. Ctrl-C stops it.")
         while True:
             kafka.require_alive()
             time.sleep(0.5)

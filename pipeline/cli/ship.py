@@ -1,6 +1,5 @@
 """gcstream ship"""
 
-import sys
 import threading
 from contextlib import nullcontext, suppress
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 
 from pipeline.cli.labels import App, Env, Host, IsDefault, Jvm, JvmFlags, Role, Variant
 from pipeline.cli.options import Brokers, Cpus, Files, Namespace
+from pipeline.cli.output import print_message
 
 
 def ship(
@@ -51,7 +51,6 @@ def ship(
     from pipeline.local.signals import stop_request, tidy_exit
     from pipeline.profiler import secrets
     from pipeline.records.units import count
-    from pipeline.reports.text import plain
     from pipeline.settings import Settings
 
     settings = Settings.given(brokers=brokers, namespace=namespace, logs_topic=logs_topic)
@@ -61,7 +60,7 @@ def ship(
     stop = threading.Event()
     shipper = Shipper(settings, labels, waits=lambda: follow and not stop.is_set())
     for path in shipment.awaited:
-        print(plain(f"There is no {path} yet. Waiting for it."), file=sys.stderr)
+        print_message(f"There is no {path} yet. Waiting for it.")
     with suppress(KeyboardInterrupt) if follow else nullcontext(), tidy_exit() as stack:
         stack.callback(shipper.flush)
         stack.callback(stop.set)  # that flush can't be interrupted, so it must not wait
@@ -69,4 +68,4 @@ def ship(
         with stop_request(stop):
             shipment.follow(shipper, stop.is_set)
             shipper.flush()
-    print(f"Sent {count(shipper.sent)} lines to {shipper.topic}.", file=sys.stderr)
+    print_message(f"Sent {count(shipper.sent)} lines to {shipper.topic}.")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline.cli.options import Brokers, Namespace
+from pipeline.cli.output import print_json, print_text
 from pipeline.errors import UserError
 
 if TYPE_CHECKING:
@@ -38,7 +39,6 @@ def topics(
 
     Example: gcstream topics --create --partitions 12
     """
-    from pipeline.cli.output import print_json
     from pipeline.settings import Settings
 
     if create + check + as_json > 1:
@@ -58,9 +58,9 @@ def _check(settings: "Settings", *, create: bool) -> None:
     from pipeline.kafka.topics import create_topics, topic_faults
 
     for name in create_topics(settings) if create else ():
-        print(f"Created {name}.")
+        print_text(f"Created {name}.")
     faults = topic_faults(settings)
-    print("\n".join(faults) or f"The topics of namespace {settings.namespace} are in order.")
+    print_text("\n".join(faults) or f"The topics of namespace {settings.namespace} are in order.")
     if faults:
         raise typer.Exit(1)
 
@@ -85,8 +85,8 @@ def _print_table(settings: "Settings") -> None:
 
     wanted = Topics(settings).all()
     width = max(len(topic.name) for topic in wanted)
-    print(f"{'topic':{width}}  {'partitions':12}  config")
+    print_text(f"{'topic':{width}}  {'partitions':12}  config")
     for topic in wanted:
         partitions = f"{'exactly ' if topic.fixed else ''}{settings.partitions}"
         config = " ".join(f"{key}={value}" for key, value in topic.config.items())
-        print(f"{topic.name:{width}}  {partitions:12}  {config or '-'}")
+        print_text(f"{topic.name:{width}}  {partitions:12}  {config or '-'}")

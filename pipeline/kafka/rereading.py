@@ -1,25 +1,14 @@
 """A second cursor on a partition, for the records that a stage passed over."""
 
-from dataclasses import dataclass
-
 from confluent_kafka import Consumer, TopicPartition
 
 from pipeline.kafka.clients import client_config
 from pipeline.settings import Settings
+from pipeline.stages.contract import Input
 
 STEP_BYTES = 32 * 1024
 STEP_RECORDS = 500
 WAIT_SECONDS = 0.2
-
-
-@dataclass
-class Stored:
-    topic: str
-    partition: int
-    offset: int
-    value: bytes | None
-    timestamp: int | None = None
-    key: bytes | None = None
 
 
 class Rereader:
@@ -37,19 +26,19 @@ class Rereader:
             }
         )
 
-    def read(self, offset: int) -> list[Stored]:
+    def read(self, offset: int) -> list[Input]:
         """The next few records from this offset on; none if Kafka is slow to answer."""
         if offset != self._next:
             self._consumer.assign([TopicPartition(self._topic, self._partition, offset)])
             self._next = offset
-        records: list[Stored] = []
+        records: list[Input] = []
         size_bytes = 0
         while size_bytes < STEP_BYTES and len(records) < STEP_RECORDS:
             message = self._consumer.poll(0 if records else WAIT_SECONDS)
             if message is None or message.error():  # the main consumer reports what is wrong
                 break
             at = message.offset() or 0
-            records.append(Stored(self._topic, self._partition, at, message.value()))
+            records.append(Input(self._topic, self._partition, at, None, None, message.value()))
             self._next, size_bytes = at + 1, size_bytes + len(message)
         return records
 

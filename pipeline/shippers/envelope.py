@@ -53,11 +53,9 @@ class Opener:
                 rest, text, offset, stated, is_wrapped = parts
                 is_plain = len(text) < CACHED_BYTES and MARKER not in text and "\0" not in text
                 if is_plain and 0 <= offset < MAX_OFFSET:
-                    end = (
-                        offset + size_of(text) + (_wrapping(text) if is_wrapped else LINE_END_BYTES)
-                    )
-                    read_at = _cached_time(stated) or time
-                    line = Line(text, read_at if read_at < time else time, offset, end)
+                    slack = _wrapping(text) if is_wrapped else LINE_END_BYTES
+                    reach, read_at = offset + size_of(text) + slack, _cached_time(stated) or time
+                    line = Line(text, read_at if read_at < time else time, offset, reach)
                     return [(self._origin_of(rest, key), line)]
             return self._open(key, value, time)
         except UnreadableError as fault:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from prometheus_client.utils import floatToGoString
 
 from pipeline.records.names import SCOPE_NAMES, Scope
 from pipeline.sinks.catalogue import JVM_METRICS, PAUSE_BUCKETS, families
+from pipeline.sinks.exposition import CACHED_LABELS
 from pipeline.stats.load import Load
 from pipeline.stats.recent import LEAST_OBSERVED_SECONDS, Recent
 from pipeline.stats.sketch import middle_of
@@ -70,7 +72,9 @@ def jvm_metrics(rows: LiveRows, now: float, caught_up: bool, max_series: int) ->
     return iter(metrics.values())
 
 
+@lru_cache(CACHED_LABELS)
 def labels_of(row: Row) -> dict[str, str]:
+    """All of a row's samples share them: change none."""
     names = {name: value for name in SCOPE_NAMES[row.scope] if (value := getattr(row.names, name))}
     return {"scope": row.scope, "source": row.source, **names}
 

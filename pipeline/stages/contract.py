@@ -31,8 +31,8 @@ _MAY_HOLD_SECRETS = re.compile(
 Counts = Counter[tuple[str, str]]
 
 
-class Input(Protocol):
-    """A Kafka record."""
+class Input(msgspec.Struct, gc=False):
+    """The part of a Kafka record that stages read."""
 
     topic: str
     partition: int

@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from zlib import crc32
 
-from pipeline.runs.history import History
 from pipeline.shippers.line import Origin
 from pipeline.stages.contract import Counts
 from pipeline.stages.feed import Feed
@@ -99,14 +98,12 @@ class Deferring:
         """Drop all of a feed but what tells its read chunks from its unread ones."""
         self._shard.delete(name)
         if self.must_keep(feed):
-            anew = Feed(feed.names, History(f"{name} {now}"), feed.place, feed.profiled)
+            anew = Feed.begin(name, feed.names, feed.place, feed.profiled, now)
             anew.deferral, anew.since, anew.gate = feed.deferral, feed.since, feed.gate
-            anew.active_at = now
             self._shard.put(name, anew)
 
     def _create(self, name: str, chunk: Chunk, since: int, now: float) -> Feed:
-        names, history = chunk.origin.names, History(f"{name} {now}")
-        feed = Feed(names, history, chunk.place, bool(chunk.reports), active_at=now)
+        feed = Feed.begin(name, chunk.origin.names, chunk.place, bool(chunk.reports), now)
         feed.since, feed.gate = since, _gate_of(chunk.origin)
         self._shard.put(name, feed)
         return feed

@@ -50,6 +50,10 @@ class Feed(Struct, omit_defaults=True):
     new_line_at: float | None = None  # as `active_at`, but a repeat is no sign of life
     event_at: float | None = None  # when the latest event came, which may be long after it happened
 
+    @classmethod
+    def begin(cls, name: str, names: Names, place: Place, profiled: bool, now: float) -> "Feed":
+        return cls(names, History(f"{name} {now}"), place, profiled, active_at=now)
+
     @property
     def holding(self) -> bool:
         files = self.files.values()

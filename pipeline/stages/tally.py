@@ -23,7 +23,7 @@ EMPTY_WINDOWS_PER_SECOND = 10
 # A quiet JVM is taken to be alive for twice its longest silence, within these bounds.
 LEAST_PATIENCE_SECONDS = 900
 MOST_PATIENCE_SECONDS = 7200
-LEAST_CREDIT_SECONDS = 5
+LEAST_CREDIT_SECONDS = SLICE_SECONDS  # each credit stores the feed and its rows again
 
 Who = tuple[Names, Source]
 

@@ -14,25 +14,15 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.consumer.fetcher import PartitionRecords
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
-from msgspec import Struct
 
 from pipeline.kafka.refusals import explained
+from pipeline.stages.contract import Input
 from pipeline.stream.watchdog import exit_now
 
 
-class Fetched(Struct, gc=False):
-    """The part of a record that we read. aiokafka's own takes three times as long to make."""
-
-    topic: str
-    partition: int
-    offset: int
-    timestamp: int | None
-    key: bytes | None
-    value: bytes | None
-
-
-def _fetched(self: PartitionRecords, tp: TopicPartition, record: Any) -> Fetched:
-    return Fetched(tp[0], tp[1], record.offset, record.timestamp, record.key, record.value)
+def _fetched(self: PartitionRecords, tp: TopicPartition, record: Any) -> Input:
+    """aiokafka's own record copies headers and sizes too, for every line of every log."""
+    return Input(tp[0], tp[1], record.offset, record.timestamp, record.key, record.value)
 
 
 PartitionRecords._consumer_record = _fetched
@@ -42,7 +32,7 @@ PartitionRecords._consumer_record = _fetched
 class Batch:
     """What one fetch brought from one partition. It may be only transaction markers."""
 
-    records: list[Fetched]
+    records: list[Input]
     start: int  # the consumer's position before it
     next: int  # and after it. Offsets have holes, so the records don't tell either.
     seek: int  # how many seeks it follows

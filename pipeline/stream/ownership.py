@@ -6,6 +6,7 @@ That is right whatever happened in between.
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 
 import faust
@@ -66,7 +67,9 @@ class Ownership:
                 exit_now("the state could not be restored", error)
             self.ready = True
             self._on_change()
-            log.info("Ready, with %d partitions.", len(self.tasks))
+            owned = Counter(task.step.name for task in self.tasks.values())
+            shares = ", ".join(f"{stage} {count}" for stage, count in sorted(owned.items()))
+            log.info("Ready. Partitions by stage: %s.", shares or "none")
         return {tp: task.position for tp, task in self.tasks.items()}
 
     async def release(self) -> None:

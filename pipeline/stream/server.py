@@ -41,7 +41,8 @@ def serve(host: str, port: int, registry: CollectorRegistry, ready: Callable[[],
         server = make_server(host, port, respond, ThreadingWSGIServer, _Quiet)
     except OSError as error:
         raise UserError(
-            f"Can't listen on {host}:{port}: {error.strerror}. Choose another --metrics-port."
+            f"Can't listen on {host}:{port}: {error.strerror}. "
+            "Check --metrics-host and --metrics-port."
         ) from None
     threading.Thread(target=server.serve_forever, name="http", daemon=True).start()
     return server.server_port

@@ -63,7 +63,7 @@ class Worker:
         self._positions: dict[Task, tuple[int, float]] = {}
 
         disable_created_metrics()  # type: ignore[no-untyped-call]
-        self._registry = CollectorRegistry()
+        self._registry = CollectorRegistry(support_collectors_without_names=True)
         timer = Histogram(
             CHECKPOINT_TIME.name,
             CHECKPOINT_TIME.help,

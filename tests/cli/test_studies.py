@@ -76,6 +76,7 @@ def test_a_malformed_record_is_not_left_out_in_silence(command, kind):
         ("flame", SHOP),
         ("jstat", JSTAT / "jdk17-serial-gc-t.txt"),
         ("rightsize", SHOP),
+        ("topics",),
     ],
     ids=lambda arguments: arguments[0],
 )

@@ -18,6 +18,7 @@ from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 
 from pipeline.cli.main import main
 from pipeline.stream import hooks, tables, transactions
+from pipeline.stream.catching_up import CatchingUp
 
 STAGES = ("logs", "chunks", "deltas")
 STEPS = ("begun", "half-written", "written", "offsets-sent", "committing", "committed")
@@ -107,6 +108,15 @@ def slow_start():
     AIOKafkaConsumer.start = linger
 
 
+def stall_catching_up():
+    """Read only the first of what was deferred, so that the rest stays so."""
+
+    async def linger(catching_up):
+        await asyncio.Event().wait()
+
+    CatchingUp._yield_to_others = linger
+
+
 def straddle_rebalance():
     """One fetch lasts through the next rebalance, and ends between recovery's seek and its read."""
     asked, sought, returned = (threading.Event() for _ in range(3))
@@ -144,6 +154,7 @@ if __name__ == "__main__":
             "park-coordinator": park_coordinator,
             "slow-recovery": slow_recovery,
             "slow-start": slow_start,
+            "stall-catching-up": stall_catching_up,
             "straddle-rebalance": straddle_rebalance,
         }[fault]()
     main()

@@ -2,6 +2,7 @@ import pytest
 
 from pipeline.records.names import SCOPE_NAMES, Names
 from pipeline.stages import crowding, parse, rollup
+from pipeline.stages.contract import Moment
 from tests.support.corpus import analyzed, assert_same_statistics, corpus
 from tests.support.logs import T0, filebeat, header, pause, pauses
 from tests.support.stages import Stages
@@ -94,15 +95,25 @@ def test_a_feed_of_endless_silences_has_exact_totals_and_bounded_windows(monkeyp
     assert len(stages.windows()) < 1000
 
 
-def test_a_bug_costs_one_feed_its_chunk_and_no_more(monkeypatch):
-    stages, real = Stages(), parse.Tally.add
+def test_the_roll_up_is_due_for_a_checkpoint_only_as_it_sends():
+    stages = Stages().send(filebeat(header() + pauses(3)))
+    assert stages.roll_up.due
+    stages.send(filebeat(header() + pauses(4)))
+    assert not stages.roll_up.due
+    stages.roll_up.tick(Moment(stages.now + rollup.LONGEST_SEND_SECONDS))
+    assert stages.roll_up.due
 
-    def faulty(tally, feed, seen, now):
-        if feed.names.host == "bad":
+
+@pytest.mark.parametrize("step", ["_offer", "_advance", "_diagnose", "_publish"])
+def test_a_bug_costs_one_feed_its_chunk_and_no_more(monkeypatch, step):
+    stages, real = Stages(), getattr(parse.Parse, step)
+
+    def faulty(stage, turn):
+        if turn.chunks and turn.chunks[0].origin.names.host == "bad":
             raise ZeroDivisionError
-        real(tally, feed, seen, now)
+        real(stage, turn)
 
-    monkeypatch.setattr(parse.Tally, "add", faulty)
+    monkeypatch.setattr(parse.Parse, step, faulty)
     stages.send(filebeat(pauses(3), host="bad") + filebeat(pauses(4), host="good")).settle()
     assert stages.total("app").pause_count == 4
     assert [(d.reason, d.host) for d in stages.dead_letters()] == [("internal-error", "bad")]

@@ -3,6 +3,7 @@ import socket
 
 from pipeline.kafka.topics import ensure_topics
 from pipeline.stages.stored import FORMAT_VERSION
+from tests.faults.trial import RIGGED
 from tests.support.corpus import analyzed, assert_same_statistics
 from tests.support.logs import filebeat, header, pauses
 from tests.support.stretch import stretched
@@ -65,6 +66,11 @@ def test_state_of_a_newer_version_is_refused_by_name(cluster):
     assert f"state in format {FORMAT_VERSION + 1}" in worker.log.read_text()
 
 
+def test_a_scrape_may_ask_for_metrics_by_name(cluster):
+    text = cluster.start_worker().await_ready().get("/metrics?name[]=gcstream_lines_total")[1]
+    assert [line for line in text.splitlines() if line[0] != "#"] == ["gcstream_lines_total 0"]
+
+
 def test_a_busy_metrics_port_is_named(cluster):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = cluster.run("worker", "--metrics-port", taken.getsockname()[1], check=False)
@@ -84,10 +90,11 @@ def test_a_worker_with_no_broker_waits_and_says_so(cluster):
 
 
 def test_a_flood_lets_others_pass_and_stays_exact_through_a_kill(cluster, tmp_path):
-    log = stretched("jdk17-g1-leak", 120, tmp_path)
+    log = stretched("jdk17-g1-leak", 60, tmp_path)
     cluster.produce(filebeat(log.read_text().splitlines(), app="flood", host="h"), key=b"k")
     cluster.produce(filebeat(header() + pauses(20)), key=b"k")
-    victim, expected = cluster.start_worker(), analyzed([log])["summary"]
+    victim = cluster.start_worker([*RIGGED, "stall-catching-up"])
+    expected = analyzed([log])["summary"]
 
     def counts():
         victim.require_alive()
@@ -95,7 +102,7 @@ def test_a_flood_lets_others_pass_and_stays_exact_through_a_kill(cluster, tmp_pa
         return {names.app: total.pause_count for (scope, names), total in totals if scope == "app"}
 
     seen = wait_for(lambda: (found := counts()).get("shop") == 20 and found, "the calm feed")
-    assert seen["flood"] < expected["pause_count"]
+    assert seen.get("flood", 0) < expected["pause_count"]
     assert victim.metric("gcstream_deferred_feeds") == 1
     victim.kill()
 

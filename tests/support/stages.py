@@ -1,7 +1,6 @@
 """The three stages joined by hand, on a clock that the test moves."""
 
 import itertools
-from types import SimpleNamespace
 
 from prometheus_client.samples import Sample
 
@@ -15,7 +14,7 @@ from pipeline.sinks.finding_metrics import finding_metrics
 from pipeline.sinks.jvm_metrics import jvm_metrics
 from pipeline.sinks.latest import Latest
 from pipeline.sinks.succession_metrics import succession_metrics
-from pipeline.stages.contract import Counts, Moment, Rules
+from pipeline.stages.contract import Counts, Input, Moment, Rules
 from pipeline.stages.parse import Parse
 from pipeline.stages.rollup import RollUp
 from pipeline.stages.route import Route
@@ -103,10 +102,7 @@ class Stages:
 
     def record(self, value, key=None):
         value = value.encode() if isinstance(value, str) else value
-        offset = next(self.offsets)
-        return SimpleNamespace(
-            topic="t", partition=0, offset=offset, timestamp=None, key=key, value=value
-        )
+        return Input("t", 0, next(self.offsets), None, key, value)
 
     def _catch_up(self, batch):
         self.chunks += batch
