@@ -26,7 +26,7 @@ test-core: $(INSTALLED)
 	@exec $(BIN)/pytest --numprocesses 2 --dist worksteal $(CORE) $(ARGS)
 
 bench: $(INSTALLED)
-	@for name in files backlog flood 'fleet 5000 3' 'fleet 2500 30'; do $(BIN)/python -um benchmarks.$$name || exit; done
+	@for name in files backlog flood fleet; do $(BIN)/python -um benchmarks.$$name || exit; done
 
 faults: $(INSTALLED)
 	@exec $(BIN)/pytest tests/faults -m long -rP --show-capture=stdout $(ARGS)

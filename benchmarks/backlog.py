@@ -25,15 +25,18 @@ def fill(cluster: Cluster) -> int:
 
 
 def ours(cluster: Cluster, n_workers: int) -> tuple[float, float]:
-    """Lines for each second of the wall clock, and of CPU. Start-up is included."""
+    """Lines for each second of the wall clock, and of CPU. Only the CPU includes start-up."""
     n_lines, began = fill(cluster), time.monotonic()
     workers = [cluster.start_worker() for _ in range(n_workers)]
+    workers[0].await_ready()
+    ready = time.monotonic()
     cluster.await_through()
-    wall, cpu = time.monotonic() - began, sum(map(cpu_seconds, workers))
+    wall, cpu = time.monotonic() - ready, sum(map(cpu_seconds, workers))
     apps = (window for window in cluster.read("windows") if window.scope == "app")
     assert sum(window.pause_count for window in apps) == JVMS * COLLECTIONS
     print(
-        f"{n_workers} worker(s): {n_lines:,} lines, {n_lines / wall:,.0f} a second, "
+        f"{n_workers} worker(s): {n_lines:,} lines, {n_lines / wall:,.0f} a second "
+        f"({n_lines / (wall + ready - began):,.0f} with start-up), "
         f"{n_lines / cpu:,.0f} for each second of CPU, {resident_mib(workers[0])} MiB"
     )
     return n_lines / wall, n_lines / cpu
@@ -70,6 +73,9 @@ def main() -> None:
         with Cluster(brokers, folder, partitions=4) as cluster:
             _, two = ours(cluster, 2)
         print(f"CPU for each line with two workers: {one / two - 1:+.0%}")
+        print("With JSON in the sinks, in place of Avro:")
+        with Cluster(brokers, folder, partitions=4, sink_format="json") as cluster:
+            ours(cluster, 1)
 
 
 if __name__ == "__main__":

@@ -54,16 +54,18 @@ def scrape(worker: Worker) -> tuple[float, list[float]]:
 
 def watch(worker: Worker, seconds: float) -> None:
     began, cpu = time.monotonic(), cpu_seconds(worker)
-    took, delays = [], []
+    took, delays, shown = [], [], []
     while time.monotonic() < began + seconds:
         time.sleep(SCRAPE_SECONDS)
         one, waits = scrape(worker)
-        took, delays = [*took, one], delays + waits
+        took.append(one)
+        shown.append(len(waits))
+        delays += waits
     print(
         f"{(cpu_seconds(worker) - cpu) / (time.monotonic() - began):.0%} of a core, "
         f"{resident_mib(worker)} MiB, scrapes in {statistics.median(took):.2f} s "
         f"(worst {max(took):.2f}), unseen for {statistics.quantiles(delays, n=100)[98]:.1f} s at "
-        f"p99 (worst {max(delays):.1f})"
+        f"p99 (worst {max(delays):.1f}), at least {min(shown):,} JVMs in each scrape"
     )
 
 
