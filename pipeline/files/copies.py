@@ -1,8 +1,11 @@
-"""Text that two files of a log share. It needs no clock to tell."""
+"""Text that two files of a log share, as when one was copied in haste. It needs no clock."""
 
+import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, islice, zip_longest
+from typing import NamedTuple
 
 from pipeline.files.source import LogFile
 from pipeline.files.text import lines_of
@@ -11,42 +14,94 @@ ANCHOR_LINES = 100  # more than a header, which two runs can have in common
 MAX_TRIES = 8  # each reads the file again
 
 
+@dataclass
+class Part:
+    """The lines of a file that are read there, and in no other file."""
+
+    file: LogFile
+    first: int = 0
+    end: int = sys.maxsize
+
+
+class _Match(NamedTuple):
+    """The copy's lines that are in the original. One that has lost its beginning is not."""
+
+    first: int
+    end: int
+    goes_on: bool  # past the original's end
+
+
 def is_copy(file: LogFile, original: LogFile) -> bool:
-    """Whether it is the original, or the beginning of it, even one that ends in mid-line."""
+    """Whether it is the original, or the beginning of it."""
     if file.is_pipe or original.is_pipe:
         return False
-    pairs = zip(lines_of(file), chain(lines_of(original), repeat(None)), strict=False)
-    return all(theirs is not None and theirs.startswith(ours) for ours, theirs in pairs)
+    match = _match(lines_of(original), lines_of(file))
+    return match is not None and not match.first and not match.goes_on
 
 
-def shared_lines(earlier: LogFile, later: LogFile) -> int:
-    """How many lines `later` begins with that `earlier` holds, as when one was copied in haste."""
-    if earlier.is_pipe or later.is_pipe:
-        return 0
-    for start in islice(_places(list(islice(lines_of(later), ANCHOR_LINES)), earlier), MAX_TRIES):
-        if count := _agreeing(islice(lines_of(earlier), start, None), lines_of(later)):
-            return count
-    return 0
+def parts_of(log: Sequence[LogFile]) -> list[Part]:
+    """A file ends where a later one takes over, so a line that it holds in part is read whole."""
+    parts = [Part(file) for file in log]
+    furthest = parts[0]
+    for part in parts[1:]:
+        if found := _find(part.file, furthest.file):
+            start, match = found
+            if not match.goes_on:
+                part.end = 0
+                continue
+            furthest.end, part.first = start + match.first, match.first
+        furthest = part
+    return parts
 
 
-def _places(anchor: list[str], file: LogFile) -> Iterator[int]:
+def _find(copy: LogFile, original: LogFile) -> tuple[int, _Match] | None:
+    """The line of the original at which the copy begins."""
+    if copy.is_pipe or original.is_pipe:
+        return None
+    anchor = list(islice(lines_of(copy), ANCHOR_LINES))
+    # Lines that recur, as jstat's do for an idle JVM, agree by chance.
+    telling = [anchor.count(line) == 1 for line in anchor]
+    if not any(telling):
+        return None
+    starts = (
+        start for start, (first, end, _) in _places(anchor, original) if any(telling[first:end])
+    )
+    for start in islice(starts, MAX_TRIES):
+        if match := _match(islice(lines_of(original), start, None), lines_of(copy)):
+            return start, match
+    return None
+
+
+def _places(anchor: list[str], file: LogFile) -> Iterator[tuple[int, _Match]]:
     """Where the file has these lines, or ends within them."""
-    sought, window, end = deque(anchor), deque[str](maxlen=len(anchor)), 0
-    for end, line in enumerate(lines_of(file), 1):
-        window.append(line)
-        if window == sought:
-            yield end - len(window)
-    for skipped in range(len(window)):
-        if _agreeing(islice(window, skipped, None), anchor):
-            yield end - len(window) + skipped
+    lines, opening = lines_of(file), anchor[0]
+    window = deque(islice(lines, len(anchor)))
+    for start in count():
+        if not window:
+            return
+        if (window[0].endswith(opening) or len(window) == 1) and (match := _match(window, anchor)):
+            yield start, match
+        window.popleft()
+        if (line := next(lines, None)) is not None:
+            window.append(line)
 
 
-def _agreeing(ours: Iterable[str], theirs: Iterable[str]) -> int:
-    """The number of lines until either ends, perhaps in mid-line. 0 if they differ before that."""
-    pairs, count = zip(ours, theirs, strict=False), 0
-    for one, other in pairs:
-        if one != other:
-            is_cut = (other.startswith(one) or one.startswith(other)) and not next(pairs, None)
-            return count if is_cut else 0
-        count += 1
-    return count
+def _match(original: Iterable[str], copy: Iterable[str]) -> _Match | None:
+    """Until either ends. The copy may begin in mid-line, and either may end so."""
+    whole, copied = iter(original), iter(copy)
+    first = end = 0
+    for one, other in zip_longest(whole, copied):
+        if one is None or other is None:
+            return _Match(first, end, goes_on=one is None)
+        end += 1
+        if one == other:
+            continue
+        if end == 1 and one.endswith(other):
+            first = 1
+        elif other.startswith(one) and next(whole, None) is None:
+            return _Match(first, end, goes_on=True)
+        elif one.startswith(other) and next(copied, None) is None:
+            break
+        else:
+            return None
+    return _Match(first, end, goes_on=False)

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 from pipeline.errors import UserError
-from pipeline.files.copies import shared_lines
+from pipeline.files.copies import Part, parts_of
 from pipeline.files.logs import Log, live_file, no_gc_content
 from pipeline.files.overlap import Overlap
 from pipeline.files.period import Period
 from pipeline.files.profiles import Profiles
 from pipeline.files.source import LogFile
 from pipeline.files.text import blocks
+from pipeline.gclog.items import Item
 from pipeline.gclog.reader import LogReader
 from pipeline.gclog.wrappers import Unwrapper
 from pipeline.profiler.decoding import MARKER, parted
@@ -39,6 +39,9 @@ class LineCounts:
     def add_unparsed(self, texts: Sequence[str]) -> None:
         self.unparsed += len(texts)
         self.unparsed_examples += texts[: UNPARSED_EXAMPLES - len(self.unparsed_examples)]
+
+    def add_repeats(self, items: Sequence[Item]) -> None:
+        self.repeated_events += sum(isinstance(item, Event | Sample) for item in items)
 
 
 @dataclass
@@ -100,11 +103,11 @@ class Logs:
         counted = self.lines.total, self.lines.too_long
         n_faults, n_profiled = len(self.faults), profiles.lines
         live, overlap = live_file(log), Overlap(len(log))
-        for shared, file in zip(chain([0], map(shared_lines, log, log[1:])), log, strict=True):
-            track.in_new_file = True
+        for part in parts_of(log):
+            file, track.in_new_file = part.file, True
             overlap.next_file()
             try:
-                for reading in self._read_file(file, shared, track, history, profiles):
+                for reading in self._read_part(part, track, history, profiles):
                     self._remove_repeats(reading, overlap)
                     yield file, self._chosen(reading, file)
                 if file is log[-1]:
@@ -124,27 +127,24 @@ class Logs:
         else:
             self.skipped.append(log[0])
 
-    def _read_file(
-        self, file: LogFile, shared: int, track: Track, history: History, profiles: Profiles
+    def _read_part(
+        self, part: Part, track: Track, history: History, profiles: Profiles
     ) -> Iterator[Reading]:
-        """The first `shared` lines have been read in the file before."""
-        repeats = LogReader()
-        done, self._done_bytes = self._done_bytes, self._done_bytes + file.size
-        for lines, too_long, stored_bytes in blocks(file):
+        first, end, left_out = part.first, part.end, LogReader()
+        done, self._done_bytes = self._done_bytes, self._done_bytes + part.file.size
+        for lines, too_long, stored_bytes in blocks(part.file):
             self.lines.total += len(lines) + too_long
             self.lines.too_long += too_long
-            if shared:
-                items = repeats.read(lines[:shared])
-                lines, shared = lines[shared:], max(shared - len(lines), 0)
-                items += [] if shared else repeats.finish()
-                self.lines.repeated_events += sum(isinstance(item, Event) for item in items)
-            others, reports = _without_reports(lines, track.reader.unwrapper)
+            self.lines.add_repeats(left_out.read(lines[end:]))
+            others, reports = _without_reports(lines[first:end], track.reader.unwrapper)
+            first, end = max(first - len(lines), 0), max(end - len(lines), 0)
             reading = track.read(others, history, None)
             for line in reports:
-                profiles.take(line, file, reading)
+                profiles.take(line, part.file, reading)
             yield reading
             if self.progress:
                 self.progress(done + stored_bytes)
+        self.lines.add_repeats(left_out.finish())
 
     def _remove_repeats(self, reading: Reading, overlap: Overlap) -> None:
         read = reading.observations

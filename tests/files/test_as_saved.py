@@ -156,6 +156,51 @@ def test_shared_lines_count_once_whatever_the_clocks(tmp_path, name, shared, cut
     assert analyzed([tmp_path])["summary"] == analyzed([path])["summary"]
 
 
+def saved(folder, *texts):
+    for number, text in enumerate(texts):
+        (folder / f"gc.log.{number}").write_text(text)
+    return folder
+
+
+@pytest.mark.parametrize("shared", [0, 5])
+def test_a_copy_may_end_at_any_column(tmp_path, shared):
+    (path,) = CASES["jdk8-parallel-leak"]["paths"]
+    lines = path.read_text().splitlines(keepends=True)[:30]
+    whole = analyzed([saved(tmp_path, "".join(lines))])["summary"]
+    for column in range(len(lines[20])):
+        saved(tmp_path, "".join(lines[:20]) + lines[20][:column], "".join(lines[20 - shared :]))
+        assert analyzed([tmp_path])["summary"] == whole, column
+
+
+@pytest.mark.parametrize(
+    "stretches",
+    [
+        [(0, 0.6), (0.2, 0.4), (0.5, 1)],
+        [(0, 0.6), (0.2, 0.7), (0.5, 1)],
+        [(0, 1), (0.2, 0.4)],
+        [(0, 0.6), (0.503, 1)],
+    ],
+)
+@pytest.mark.parametrize("n_pauses", [100, 3000])
+def test_undated_copies_may_begin_and_end_at_any_byte(tmp_path, stretches, n_pauses):
+    text = "\n".join(header(None) + pauses(n_pauses, start=None))
+    whole = analyzed([saved(tmp_path, text)])
+    saved(tmp_path, *(text[int(a * len(text)) : int(b * len(text))] for a, b in stretches))
+    result = analyzed([tmp_path])
+    assert (result["summary"], len(result["runs"])) == (whole["summary"], 1)
+    assert result["lines"]["repeated_events"] >= 0.08 * n_pauses
+
+
+def test_the_rows_of_an_idle_jvm_are_no_copies(tmp_path):
+    title, *rows = shared("samples/jstat/jdk17-g1-gccause.txt").read_text().splitlines()
+    saved(
+        tmp_path,
+        "\n".join([title, *rows[:4], *[rows[4]] * 20]),
+        "\n".join([*[rows[4]] * 20, rows[5]]),
+    )
+    assert len(list(Logs(group_logs([tmp_path])).samples())) == 4 + 20 + 20 + 1
+
+
 def test_dated_events_count_once_behind_other_prefixes(tmp_path):
     (tmp_path / "gc.log.0").write_text("\n".join(header() + pauses(10)))
     prefixed = (f"{TIME} stdout F {line}" for line in pauses(10, first=5))
