@@ -104,6 +104,17 @@ def test_the_roll_up_is_due_for_a_checkpoint_only_as_it_sends():
     assert stages.roll_up.due
 
 
+@pytest.mark.parametrize("crash_at", range(1, 9))
+def test_a_crash_between_the_roll_ups_checkpoints_changes_no_window(crash_at):
+    stages = Stages()
+    for second, value in enumerate(filebeat(pauses(12))):
+        stages.send([value]).wait(1)
+        if second == crash_at:
+            stages.restart()
+    stages.settle()
+    assert {stages.total(scope).pause_count for scope in SCOPE_NAMES} == {12}
+
+
 @pytest.mark.parametrize("step", ["_offer", "_advance", "_diagnose", "_publish"])
 def test_a_bug_costs_one_feed_its_chunk_and_no_more(monkeypatch, step):
     stages, real = Stages(), getattr(parse.Parse, step)

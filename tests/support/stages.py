@@ -31,12 +31,14 @@ class Stages:
         self.stored = {"feeds": {}, "windows": {}}
         self.largest_record, self.rules = 0, Rules(**rules)
         self.chunks, self.spare_time = [], True  # for deferred feeds
+        self.uncommitted = []  # the roll-up's input, which a restart makes it read again
         self.restart()
 
     def restart(self):
         self.route = Route(Opener(), 1, self.counts)
         self.parse = Parse(self.stored["feeds"], 1, 60, self.rules, self.counts)
         self.roll_up = RollUp(self.stored["windows"], self.rules, self.counts)
+        self.roll_up.apply(self.uncommitted, Moment(self.now, self.steady_since))
 
     def send(self, values, key=None, batch=None):
         values = list(values)
@@ -116,6 +118,10 @@ class Stages:
             if stage is self.parse:
                 self._catch_up(batch)
             stage.tick(moment)
+            if stage is self.roll_up:
+                self.uncommitted = [] if stage.due else self.uncommitted + batch
+                if not stage.due:
+                    break
             output = stage.drain()
             self.write(output.records)
             batch = [self.record(value) for _, value in output.onward]
