@@ -5,7 +5,7 @@ import sys
 import time
 
 from benchmarks.measuring import cpu_seconds, local_kafka, resident_mib
-from benchmarks.traffic import Jvm
+from benchmarks.traffic import Jvm, check_windows
 from tests.support.cluster import Cluster
 from tests.support.logs import T0
 
@@ -32,8 +32,7 @@ def ours(cluster: Cluster, n_workers: int) -> tuple[float, float]:
     ready = time.monotonic()
     cluster.await_through()
     wall, cpu = time.monotonic() - ready, sum(map(cpu_seconds, workers))
-    apps = (window for window in cluster.read("windows") if window.scope == "app")
-    assert sum(window.pause_count for window in apps) == JVMS * COLLECTIONS
+    check_windows(cluster, JVMS * COLLECTIONS)
     print(
         f"{n_workers} worker(s): {n_lines:,} lines, {n_lines / wall:,.0f} a second "
         f"({n_lines / (wall + ready - began):,.0f} with start-up), "

@@ -1,6 +1,7 @@
 """`analyze` against GCViewer 1.36 on three long logs: python -m benchmarks.files"""
 
 import json
+import math
 import re
 import tempfile
 from pathlib import Path
@@ -9,7 +10,7 @@ import jgo
 
 from benchmarks.measuring import Cost, cost_of
 from tests.support.cluster import GCSTREAM
-from tests.support.corpus import corpus
+from tests.support.corpus import analyzed, corpus
 from tests.support.stretch import stretched
 
 LOGS = {"jdk17-g1-leak": 600, "jdk8-cms-steady-stopped": 1000, "jdk8-parallel-leak": 1500}
@@ -19,7 +20,15 @@ ROUNDS = 3  # the best counts
 
 def analyze(log: Path, pauses: int) -> Cost:
     cost = cost_of([*GCSTREAM, "analyze", "--json", log])
-    assert json.loads(cost.output)["summary"]["pause_count"] == pauses
+    summary, once = (
+        json.loads(cost.output)["summary"],
+        analyzed(corpus()[log.stem]["paths"])["summary"],
+    )
+    assert summary["pause_count"] == pauses
+    for field in ("pause_total_seconds", "promoted_bytes"):  # the second needs the details
+        assert math.isclose(
+            summary[field] / pauses, once[field] / once["pause_count"], rel_tol=0.01
+        )
     return cost
 
 

@@ -9,7 +9,7 @@ import time
 from confluent_kafka import Producer
 
 from benchmarks.measuring import cpu_seconds, local_kafka, resident_mib
-from benchmarks.traffic import Jvm
+from benchmarks.traffic import Jvm, check_windows
 from pipeline.kafka.clients import client_config
 from tests.support.cluster import Cluster, Worker
 from tests.support.waiting import wait_for
@@ -32,9 +32,12 @@ class Fleet(threading.Thread):
         self._topic = cluster.topics.logs
         self._producer = Producer(client_config(cluster.settings) | config)
 
+    def due(self) -> int:
+        return int((time.time() - self.began) / EVERY_SECONDS * len(self._jvms))
+
     def run(self) -> None:
         while not self.stopping.wait(0.05):
-            due = int((time.time() - self.began) / EVERY_SECONDS * len(self._jvms))
+            due = self.due()
             for turn in range(self.collections, due):
                 jvm = self._jvms[turn % len(self._jvms)]
                 for value in jvm.collect(time.time()):
@@ -45,11 +48,13 @@ class Fleet(threading.Thread):
 
 
 def scrape(worker: Worker) -> tuple[float, list[float]]:
-    """Its time, and for each JVM how long its next pause had been written without showing."""
+    """Its time, and for each JVM how long its next pause had been written by the scrape's end."""
     began = time.time()
     text = worker.get("/metrics")[1]
-    took = time.time() - began
-    return took, [max(began - float(at) - EVERY_SECONDS, 0) for at in _LATEST.findall(text)]
+    ended = time.time()
+    return ended - began, [
+        max(ended - float(at) - EVERY_SECONDS, 0) for at in _LATEST.findall(text)
+    ]
 
 
 def watch(worker: Worker, seconds: float) -> None:
@@ -75,6 +80,7 @@ def main(size: int = 5000, minutes: int = 30) -> None:
         (fleet := Fleet(cluster, size)).start()
         for _ in range(REPORTS):
             watch(worker, 60 * minutes / REPORTS)
+            assert fleet.due() - fleet.collections < size, "the JVMs fell behind"
         worker.process.terminate()
         worker.process.wait()
         began, successor = time.monotonic(), cluster.start_worker()
@@ -84,13 +90,8 @@ def main(size: int = 5000, minutes: int = 30) -> None:
         fleet.stopping.set()
         fleet.join()
         cluster.await_through()
-        assert count_pauses(cluster) == fleet.collections
+        check_windows(cluster, fleet.collections)
         print(f"all {fleet.collections:,} pauses are in the windows")
-
-
-def count_pauses(cluster: Cluster) -> int:
-    windows = cluster.run("read", "windows", "--scope", "role", timeout=3600).stdout
-    return sum(map(int, re.findall(r'"pause_count":(\d+)', windows)))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import time
 from itertools import count
 from pathlib import Path
 
-from benchmarks.measuring import local_kafka, resident_mib
+from benchmarks.measuring import local_kafka, resident_mib, windows_total
 from tests.support.cluster import Cluster, Worker
 from tests.support.logs import filebeat, header, pause
 from tests.support.stretch import stretched
@@ -15,6 +15,7 @@ from tests.support.waiting import wait_for
 
 SECONDS = 60
 LZ4 = {"compression.type": "lz4"}
+_PAUSE = re.compile(rb' Pause [^"]*ms"')
 _PAUSES = re.compile(r'gcstream_pauses_total\{app="shop".*\} (\S+)')
 
 
@@ -54,6 +55,11 @@ def measure(cluster: Cluster, values: list[bytes], rate: int) -> None:
     read = worker.metric("gcstream_lines_total")
     print(f"  {rate * SECONDS:,} lines sent, {read:,.0f} read so far, {resident_mib(worker)} MiB")
     print(f"  calm feed: median {statistics.median(found):.1f} s, worst {max(found):.1f} s")
+    ended = time.monotonic()
+    pauses = len(found) + 1 + sum(1 for value in values[: rate * SECONDS] if _PAUSE.search(value))
+    cluster.await_through()
+    print(f"  all was read {time.monotonic() - ended:.0f} s later, in {resident_mib(worker)} MiB")
+    assert windows_total(cluster, "pause_count") == [pauses]
 
 
 def of_one_feed(n_lines: int, folder: Path) -> list[bytes]:

@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import json
 import os
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import psutil
 
 from pipeline.local.broker import Broker
-from tests.support.cluster import Worker
+from tests.support.cluster import Cluster, Worker
 from tests.support.waiting import free_port
 
 # A small process of its own, since a child's peak memory begins at its parent's.
@@ -52,6 +53,13 @@ def cpu_seconds(worker: Worker) -> float:
 
 def resident_mib(worker: Worker) -> int:
     return psutil.Process(worker.process.pid).memory_info().rss >> 20
+
+
+def windows_total(cluster: Cluster, *fields: str) -> list[int]:
+    """Each field's sum over the whole fleet."""
+    lines = cluster.run("read", "windows", "--scope", "role", timeout=3600).stdout.splitlines()
+    windows = list(map(json.loads, lines))
+    return [sum(window[field] or 0 for window in windows) for field in fields]
 
 
 @contextmanager

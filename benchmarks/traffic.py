@@ -4,6 +4,8 @@ import json
 import random
 from datetime import UTC, datetime
 
+from benchmarks.measuring import windows_total
+from tests.support.cluster import Cluster
 from tests.support.logs import date
 
 HEADER = (
@@ -13,6 +15,7 @@ HEADER = (
     "[info][gc,init] Heap Region Size: 1M",
     "[info][gc,init] Heap Max Capacity: 512M",
 )
+PROMOTED_BYTES = 1 << 20  # by each collection. Only its detail lines tell.
 YOUNG = "Pause Young (Normal) (G1 Evacuation Pause)"
 # What JDK 17 writes for a young collection under -Xlog:gc*.
 COLLECTION = f"""\
@@ -25,7 +28,7 @@ COLLECTION = f"""\
 [info][gc,phases   ] GC({{id}})   Other: 0.2ms
 [info][gc,heap     ] GC({{id}}) Eden regions: {{eden}}->0({{eden}})
 [info][gc,heap     ] GC({{id}}) Survivor regions: 4->4(5)
-[info][gc,heap     ] GC({{id}}) Old regions: {{old}}->{{old}}
+[info][gc,heap     ] GC({{id}}) Old regions: {{old}}->{{grown}}
 [info][gc,heap     ] GC({{id}}) Archive regions: 2->2
 [info][gc,heap     ] GC({{id}}) Humongous regions: 0->0
 [info][gc,metaspace] GC({{id}}) Metaspace: 3432K(3584K)->3432K(3584K) NonClass: 2980K(3072K)->\
@@ -50,8 +53,9 @@ class Jvm:
 
     def collect(self, now: float) -> list[bytes]:
         eden, old = self._chance.randrange(200, 250), self._chance.randrange(70, 80)
-        figures = {"ms": self._chance.uniform(4, 20), "before": eden + old + 6, "after": old + 6}
-        lines = COLLECTION.format(id=self.collections, eden=eden, old=old, **figures).split("\n")
+        regions = {"eden": eden, "old": old, "grown": old + 1}
+        figures = {"ms": self._chance.uniform(4, 20), "before": eden + old + 6, "after": old + 7}
+        lines = COLLECTION.format(id=self.collections, **regions, **figures).split("\n")
         stamp = f"[{date(now)}][{now - self._start:.3f}s]"
         read_at = datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds")
         texts = [*(() if self.collections else HEADER), *lines]
@@ -62,3 +66,8 @@ class Jvm:
         offset, self._offset = self._offset, self._offset + len(line) + 1
         log = f'"log":{{"offset":{offset},"file":{self._file}}}'
         return f'{{"@timestamp":"{read_at}","message":"{line}",{log},{self._rest[1:]}'.encode()
+
+
+def check_windows(cluster: Cluster, collections: int) -> None:
+    found = windows_total(cluster, "pause_count", "promoted_bytes")
+    assert found == [collections, collections * PROMOTED_BYTES], found
