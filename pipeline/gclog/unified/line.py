@@ -52,7 +52,8 @@ def frame(text: str) -> Line:
         return line
     line = _LINE.match(text)
     assert line  # every part is optional
-    if _CLOCK.match(text) and _TAGS.search(line["decorators"]):
+    is_whole = text.startswith(" ", line.end("decorators"))  # or another line began within them
+    if is_whole and _CLOCK.match(text) and _TAGS.search(line["decorators"]):
         return line
     return _LINE.match(text, _beginning(text)) or line
 
