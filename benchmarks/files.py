@@ -20,15 +20,12 @@ ROUNDS = 3  # the best counts
 
 def analyze(log: Path, pauses: int) -> Cost:
     cost = cost_of([*GCSTREAM, "analyze", "--json", log])
-    summary, once = (
-        json.loads(cost.output)["summary"],
-        analyzed(corpus()[log.stem]["paths"])["summary"],
-    )
+    summary = json.loads(cost.output)["summary"]
+    original = analyzed(corpus()[log.stem]["paths"])["summary"]
     assert summary["pause_count"] == pauses
     for field in ("pause_total_seconds", "promoted_bytes"):  # the second needs the details
-        assert math.isclose(
-            summary[field] / pauses, once[field] / once["pause_count"], rel_tol=0.01
-        )
+        expected = original[field] * pauses / original["pause_count"]
+        assert math.isclose(summary[field], expected, rel_tol=0.01)
     return cost
 
 

@@ -52,9 +52,8 @@ def scrape(worker: Worker) -> tuple[float, list[float]]:
     began = time.time()
     text = worker.get("/metrics")[1]
     ended = time.time()
-    return ended - began, [
-        max(ended - float(at) - EVERY_SECONDS, 0) for at in _LATEST.findall(text)
-    ]
+    delays = [max(ended - float(at) - EVERY_SECONDS, 0) for at in _LATEST.findall(text)]
+    return ended - began, delays
 
 
 def watch(worker: Worker, seconds: float) -> None:
