@@ -162,7 +162,7 @@ keda:
   minReplicas: 1
   # The most. If 0, settings.partitions.
   maxReplicas: 0
-  # Waiting records for each worker. The default takes one about 15 s to read.
+  # Waiting records for each worker. The default takes one 7 to 15 s to read.
   lagThreshold: 200000
   # How long lag must stay low before a worker goes. Each change makes all restore their state.
   scaleDownSeconds: 1800
