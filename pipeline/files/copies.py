@@ -1,7 +1,7 @@
 """Text that two files of a log share, as when one was copied in haste. It needs no clock."""
 
 import sys
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice, zip_longest
@@ -24,11 +24,18 @@ class Part:
 
 
 class _Match(NamedTuple):
-    """The copy's lines that are in the original. One that has lost its beginning is not."""
+    """Which of the copy's lines are in the original."""
 
-    first: int
+    first: int  # 1 if the copy begins in mid-line
     end: int
     goes_on: bool  # past the original's end
+
+
+class _Joint(NamedTuple):
+    copy: LogFile
+    original: LogFile
+    start: int  # the line of the original at which the copy begins
+    match: _Match
 
 
 def is_copy(file: LogFile, original: LogFile) -> bool:
@@ -40,22 +47,49 @@ def is_copy(file: LogFile, original: LogFile) -> bool:
 
 
 def parts_of(log: Sequence[LogFile]) -> list[Part]:
-    """A file ends where a later one takes over, so a line that it holds in part is read whole."""
-    parts = [Part(file) for file in log]
-    furthest = parts[0]
-    for part in parts[1:]:
-        if found := _find(part.file, furthest.file):
-            start, match = found
-            if not match.goes_on:
-                part.end = 0
+    """A file ends where another takes over, so a line that it holds in part is read whole."""
+    parts = {file: Part(file) for file in log}
+    joints = list(_joints(log))
+    for joint in joints:
+        if not joint.match.goes_on:
+            parts[joint.copy].end = 0
+    # An overlap of a few lines is looked for only between neighbours.
+    furthest, *later = (file for file in log if parts[file].end)
+    for file in later:
+        if joint_before := _find(file, furthest):
+            joints.append(joint_before)
+            if not joint_before.match.goes_on:
+                parts[file].end = 0
                 continue
-            furthest.end, part.first = start + match.first, match.first
-        furthest = part
-    return parts
+        furthest = file
+    left_out = {file for file in log if not parts[file].end}
+    for copy, original, start, match in joints:
+        if not left_out & {copy, original}:
+            parts[original].end = min(parts[original].end, start + match.first)
+            parts[copy].first = match.first
+    return list(parts.values())
 
 
-def _find(copy: LogFile, original: LogFile) -> tuple[int, _Match] | None:
-    """The line of the original at which the copy begins."""
+def _joints(log: Sequence[LogFile]) -> Iterator[_Joint]:
+    """Between any two files, since those without dates may sort anywhere."""
+    files = [file for file in log if not file.is_pipe]
+    if len(files) < 2:
+        return
+    # One telling line of each is looked for, lest every pair of files be compared.
+    by_line: dict[str, list[LogFile]] = defaultdict(list)
+    for file in files:
+        if whole_lines := list(islice(lines_of(file), ANCHOR_LINES))[1:-1]:
+            by_line[max(whole_lines[len(whole_lines) // 2 :], key=len)].append(file)
+    for original in files:
+        for line in by_line.keys() & lines_of(original):
+            for file in by_line[line][:MAX_TRIES]:
+                joint = None if file is original else _find(file, original)
+                # At the very beginning, a header alone may be another run's.
+                if joint and (joint.start or joint.match.first):
+                    yield joint
+
+
+def _find(copy: LogFile, original: LogFile) -> _Joint | None:
     if copy.is_pipe or original.is_pipe:
         return None
     anchor = list(islice(lines_of(copy), ANCHOR_LINES))
@@ -68,7 +102,7 @@ def _find(copy: LogFile, original: LogFile) -> tuple[int, _Match] | None:
     )
     for start in islice(starts, MAX_TRIES):
         if match := _match(islice(lines_of(original), start, None), lines_of(copy)):
-            return start, match
+            return _Joint(copy, original, start, match)
     return None
 
 

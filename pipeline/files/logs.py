@@ -91,9 +91,14 @@ def _join_continuations(
 
 
 def _opening(file: LogFile) -> Opening:
+    """Without a header, the first line may have lost some of its stamps, so the rest decides."""
     if file.is_pipe:
         return Opening()
-    return opening(islice(lines_of(file), OPENING_LINES))
+    whole = opening(islice(lines_of(file), OPENING_LINES))
+    if not whole.headless:
+        return whole
+    rest = opening(islice(lines_of(file), 1, OPENING_LINES))
+    return rest if rest.headless and rest != Opening() else whole
 
 
 def _last_uptime(file: LogFile) -> float:

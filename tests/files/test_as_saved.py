@@ -191,6 +191,52 @@ def test_undated_copies_may_begin_and_end_at_any_byte(tmp_path, stretches, n_pau
     assert result["lines"]["repeated_events"] >= 0.08 * n_pauses
 
 
+@pytest.mark.parametrize("start", [T0, None])
+def test_a_file_that_begins_within_a_stamp_keeps_its_place(tmp_path, start):
+    lines = header(start) + pauses(60, start=start)
+    whole = analyzed([saved(tmp_path, "\n".join(lines))])["summary"]
+    for column in range(len(lines[20])):
+        middle = [lines[20][column:], *lines[21:45]]
+        saved(tmp_path, *map("\n".join, (lines[:25], middle, lines[25:])))
+        assert analyzed([tmp_path])["summary"] == whole, column
+
+
+def test_dated_pieces_that_begin_in_mid_line_lose_no_other_line(tmp_path):
+    (path,) = CASES["jdk8-parallel-leak"]["paths"]
+    lines = path.read_text().splitlines(keepends=True)
+    saved(tmp_path, "".join(lines[:50]), "".join(lines[50:100])[22:], "".join(lines[100:]))
+    result = analyzed([tmp_path])
+    assert result["summary"]["pause_count"] == CASES["jdk8-parallel-leak"]["pause_count"]
+    assert result["lines"]["repeated_events"] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "stretches"),
+    [
+        ("jdk25-g1-steady-tworuns", [slice(675), slice(675, None), slice(375, 675)]),
+        ("jdk25-g1-steady-tworuns", [slice(None), slice(-500, None)]),
+        ("jdk25-g1-steady-tworuns", [slice(650), slice(500, 1200), slice(1000, None)]),
+        ("jdk8-serial-explicit-notime", [slice(100), slice(150, 200), slice(100, None)]),
+        ("jdk8-serial-explicit-notime", [slice(80, None), slice(200)]),
+    ],
+)
+def test_undated_stretches_count_once_wherever_they_sort(tmp_path, name, stretches):
+    (path,) = CASES[name]["paths"]
+    lines = path.read_text().splitlines(keepends=True)
+    saved(tmp_path, *("".join(lines[stretch]) for stretch in stretches))
+    assert analyzed([tmp_path])["summary"]["pause_count"] == CASES[name]["pause_count"]
+
+
+@pytest.mark.parametrize("n_copied", [1, 6, 10])
+def test_a_dated_copy_with_the_header_counts_once_behind_other_prefixes(tmp_path, n_copied):
+    whole = analyzed([saved(tmp_path, "\n".join(header() + pauses(10)))])
+    copy = (f"app-1  | {line}" for line in header() + pauses(n_copied))
+    (tmp_path / "gc.log").write_text("\n".join(copy))
+    result = analyzed([tmp_path])
+    assert (result["summary"], result["findings"]) == (whole["summary"], [])
+    assert result["lines"]["repeated_events"] == n_copied
+
+
 def test_the_rows_of_an_idle_jvm_are_no_copies(tmp_path):
     title, *rows = shared("samples/jstat/jdk17-g1-gccause.txt").read_text().splitlines()
     saved(
