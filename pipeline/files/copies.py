@@ -48,23 +48,20 @@ def is_copy(file: LogFile, original: LogFile) -> bool:
 
 def parts_of(log: Sequence[LogFile]) -> list[Part]:
     """A file ends where another takes over, so a line that it holds in part is read whole."""
-    parts = {file: Part(file) for file in log}
-    joints = list(_joints(log))
-    for joint in joints:
-        if not joint.match.goes_on:
-            parts[joint.copy].end = 0
+    joints = {(joint.copy, joint.original): joint for joint in _joints(log)}
+    left_out = {joint.copy for joint in joints.values() if not joint.match.goes_on}
     # An overlap of a few lines is looked for only between neighbours.
-    furthest, *later = (file for file in log if parts[file].end)
+    furthest, *later = (file for file in log if file not in left_out)
     for file in later:
-        if joint_before := _find(file, furthest):
-            joints.append(joint_before)
-            if not joint_before.match.goes_on:
-                parts[file].end = 0
+        if joint := joints.get((file, furthest)) or _find(file, furthest):
+            if not joint.match.goes_on:
+                left_out.add(file)
                 continue
+            joints[file, furthest] = joint
         furthest = file
-    left_out = {file for file in log if not parts[file].end}
-    for copy, original, start, match in joints:
-        if not left_out & {copy, original}:
+    parts = {file: Part(file, end=0) if file in left_out else Part(file) for file in log}
+    for copy, original, start, match in joints.values():
+        if left_out.isdisjoint((copy, original)):
             parts[original].end = min(parts[original].end, start + match.first)
             parts[copy].first = match.first
     return list(parts.values())
