@@ -1,5 +1,6 @@
 """Real workers in a namespace of their own, on a real broker."""
 
+import http.client
 import os
 import subprocess
 import sys
@@ -41,7 +42,7 @@ class Worker:
                 return answer.status, answer.read().decode()
         except urllib.error.HTTPError as error:
             return error.code, ""
-        except OSError:
+        except (OSError, http.client.HTTPException):  # it is down, or exited in mid-answer
             return None, ""
 
     def require_alive(self):
