@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from pipeline.history.database import Database
-from pipeline.history.schema import HOUR
-from pipeline.history.store import CLOSING_SECONDS, DAY, Store
+from pipeline.history.schema import DAY, HOUR
+from pipeline.history.store import CLOSING_SECONDS, Store
 from pipeline.model.labels import SCOPE_NAMES
 
 JVMS_PER_APP, JVMS_PER_HOST = 20, 5
@@ -24,7 +24,8 @@ INSERT INTO stored_windows (
     observed_seconds, pause_count, full_count, pause_total_seconds, pause_min_seconds,
     pause_max_seconds, pause_p50_seconds, pause_p90_seconds, pause_p99_seconds, pause_p999_seconds,
     allocated_bytes, promoted_bytes, heap_after_max_bytes, concurrent_cpu_seconds, stall_count,
-    stall_seconds, gc_seq_load, gc_conc_load, gc_tot_load, load_sums, sketch
+    stall_seconds, gc_seq_load, gc_conc_load, gc_tot_load, load_sums, sketch, live_max_bytes,
+    live_count
 )
 WITH
     number % {rows} AS n,
@@ -34,6 +35,7 @@ WITH
         range({members} * {pauses})
     ) AS pauses,
     arraySum(pauses) AS paused,
+    cityHash64(n, minute) % 200 = 0 AS has_live_set,
     arrayMap(pause -> toInt32(ceil(log(pause) / log(1.01))), pauses) AS buckets,
     arrayReduce('sumMap', [buckets], [arrayMap(b -> toUInt64(1), buckets)]) AS counted
 SELECT
@@ -44,7 +46,8 @@ SELECT
     (2400 + rand(1) % 600) * {members} * 1048576, rand(2) % 20 * 1048576,
     (70 + rand(3) % 30) * 1048576, 0, 0, 0,
     round(paused / 0.6 / {members}, 9), 0, round(paused / 0.6 / {members}, 9),
-    (4 * paused, 240 * {members}, 0, 240 * {members}), (1.01, counted.1, counted.2)
+    (4 * paused, 240 * {members}, 0, 240 * {members}), (1.01, counted.1, counted.2),
+    if(has_live_set, 60 * 1048576, NULL), if(has_live_set, {members}, NULL)
 FROM numbers(60 * {rows})
 """
 RUNS = """
@@ -136,5 +139,7 @@ def write_month(folder: Path, jvms: int) -> None:
         store.close_hours(last + CLOSING_SECONDS)
         for day in range(1, DAYS):
             database.execute(EARLIER_DAY.format(first=minutes_from, shift=day * DAY))
+        store.summed_until = 0  # those hours came past the store, so their days have no sums yet
+        store.close_hours(last + CLOSING_SECONDS)
         for hour in range(last - EVENT_HOURS * HOUR, last, HOUR):
             database.execute(EVENTS.format(hour=hour, day=DAYS - 1, **each))

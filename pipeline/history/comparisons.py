@@ -29,9 +29,9 @@ from pipeline.analysis.experiments.trial import (
 )
 from pipeline.analysis.statistics.totals import merged
 from pipeline.history.database import TooMuchError
-from pipeline.history.filters import has_labels, labels_in, period_of
-from pipeline.history.records import runs
-from pipeline.history.schema import SERIES
+from pipeline.history.filters import labels_in, period_of
+from pipeline.history.records import join_of_runs, runs
+from pipeline.history.schema import HOUR, MINUTE, SERIES
 from pipeline.history.store import Store
 from pipeline.history.windows import Page, Windows, totals_in
 from pipeline.kafka.sinks.kinds import Selection
@@ -135,8 +135,8 @@ def sides_of_runs(period: Selection, before: Sequence[RunRow], after: Sequence[R
     return Sides(_ComparedRuns(period, before), _ComparedRuns(period, after))
 
 
-def all_runs(windows: Windows, latest_only: bool = False) -> list[RunRow]:
-    found = runs(windows, Page(MAX_RUNS + 1), latest_only)
+def all_runs(windows: Windows) -> list[RunRow]:
+    found = runs(windows, Page(MAX_RUNS + 1))
     if len(found) > MAX_RUNS:
         raise TooMuchError(f"has more than {MAX_RUNS:,} runs")
     return found
@@ -176,7 +176,7 @@ def _trials(store: Store, side: _ComparedRuns) -> list[Trial]:
     by_minute = minutes <= min(MOST_MINUTES, LONG_RUN_MINUTES * len(spans))
     blocks_per_run = min(max(MOST_BLOCKS // len(side.runs), 1), BLOCKS_PER_RUN)
     width = 60 * max(int(longest / blocks_per_run / 60), 1)
-    windows = windows._replace(by_minute=by_minute)
+    windows = windows._replace(grain=MINUTE if by_minute else HOUR)
     blocks: dict[tuple[str, Labels, bool], list[dict[str, Any]]] = defaultdict(list)
     for row in windows.rows(_blocks_query(windows), width=width):
         blocks[row["run"], labels_in(row), bool(row["is_early"])].append(row)
@@ -189,15 +189,10 @@ def _trials(store: Store, side: _ComparedRuns) -> list[Trial]:
 
 
 def _blocks_query(windows: Windows) -> str:
-    """A window belongs to the latest of its JVM's runs that began before its end."""
-    same_series = " AND ".join(f"w.{name} = r.{name}" for name in SERIES.split(", "))
     with_runs = f"""
         SELECT w.*, r.run AS run, intDiv(toUInt32(w.start), {{width:UInt32}}) AS block,
             w.start < r.began + INTERVAL {LONGEST_WARM_UP_SECONDS} SECOND AS is_early
-        FROM ({{}}) AS w ASOF JOIN (
-            SELECT {SERIES}, run, ifNull(start, toDateTime64(0, 6, 'UTC')) AS began
-            FROM stored_jvms FINAL WHERE {has_labels(windows.selection.labels)}
-        ) AS r ON {same_series} AND w.end > r.began
+        FROM ({{}}) AS w ASOF {join_of_runs(windows, "run")}
     """
     return windows.merged(f"{SERIES}, run, is_early, block", of=with_runs, columns=_COLUMNS)
 

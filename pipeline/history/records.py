@@ -119,7 +119,7 @@ def stacks(
     return [StackRow(row["frames"], row["total"]) for row in rows]
 
 
-def runs(windows: Windows, page: Page, latest_only: bool = False) -> list[RunRow]:
+def runs(windows: Windows, page: Page) -> list[RunRow]:
     """Those of the JVMs that have windows in the period, the latest first.
 
     No record tells when a run ended. But if a JVM was silent as the period began, and its first
@@ -143,9 +143,18 @@ def runs(windows: Windows, page: Page, latest_only: bool = False) -> list[RunRow
             since >= {SINCE} OR first_seen <= {SINCE}
             OR ifNull(next_start >= first_seen + INTERVAL 1 MINUTE, true)
         )
-        ORDER BY since DESC, {SERIES}, run {f"LIMIT 1 BY {SERIES}" if latest_only else ""} {page}
+        ORDER BY since DESC, {SERIES}, run {page}
     """
     return [record_in(row, RunRow) for row in windows.rows(query)]
+
+
+def join_of_runs(windows: Windows, columns: str) -> str:
+    """For ASOF. A window `w` belongs to the latest run `r` of its JVM that began before its end."""
+    same_series = " AND ".join(f"w.{name} = r.{name}" for name in SERIES.split(", "))
+    return f"""JOIN (
+        SELECT {SERIES}, {columns}, ifNull(start, toDateTime64(0, 6, 'UTC')) AS began
+        FROM stored_jvms FINAL WHERE {has_labels(windows.selection.labels)}
+    ) AS r ON {same_series} AND w.end > r.began"""
 
 
 def findings(

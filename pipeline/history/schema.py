@@ -14,7 +14,7 @@ MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 
 KINDS: tuple[SinkKind, ...] = ("events", "windows", "jvms", "findings", "samples", "stacks")
 
-HOUR = 3600
+MINUTE, HOUR, DAY = 60, 3600, 86_400
 # Windows of these hours still change, so they are not yet summed. `open_hour` is the first.
 OPEN_SECONDS = 2 * HOUR
 
@@ -40,6 +40,12 @@ MERGED = {
     "load_sums": f"({', '.join(f'sum(load_sums.{name})' for name in LoadSums.__struct_fields__)})",
     "sketch": f"tupleConcat(tuple({GAMMA}), sumMap(sketch.buckets, sketch.counts))",
 }
+
+# Sizing needs the most that a collection left up to the last live set. That depends on the rows'
+# order, so `TRIED` is worked out from `HEAP` of each.
+HEAP = "(start, heap_after_max_bytes, tried_max_bytes) AS heap"
+TRIED = """arrayReduce('max', arrayMap(
+    each -> if(each.1 < maxIf(heap.1, isNotNull(heap.3)), each.2, each.3), groupArray(heap)))"""
 
 _STATE = """
 CREATE TABLE IF NOT EXISTS state (name String, value String)

@@ -1,4 +1,4 @@
-"""Writes the history: records, their hourly sums, and the expiry of both.
+"""Writes the history: records, their sums by hour and day, and the expiry of both.
 
 Every step may be done twice with the same result. So the loader saves its place after a batch,
 and after any failure it simply starts again from there.
@@ -10,21 +10,24 @@ from typing import NamedTuple
 from pipeline.history.batch import AvroRow, container
 from pipeline.history.database import Database, Parameters
 from pipeline.history.schema import (
+    DAY,
+    HEAP,
     HOUR,
     MERGED,
     OPEN_SECONDS,
     SERIES,
+    TRIED,
     migrate,
     read_state,
     write_state,
 )
 from pipeline.kafka.sinks.kinds import SINKS, SinkKind
 
-DAY = 86_400
 CLOSING_SECONDS = 600  # after its end, an hour's windows seldom change
 
 _KEY = f"scope, {SERIES}, start, end, part"
 _SERIES_HOUR = f"toStartOfHour(start), scope, {SERIES}"
+_SERIES_DAY = f"scope, toDate(hour), {SERIES}"
 _IS_OPEN = f"toStartOfHour(start) BETWEEN {{open:UInt32}} AND {{open:UInt32}} + {OPEN_SECONDS - 1}"
 
 
@@ -50,6 +53,8 @@ class Store:
         migrate(database)
         self.database = database
         self.open_hour = int(read_state(database, "open_hour") or 0)
+        self.summed_until = int(read_state(database, "summed_until") or 0)  # days have their sums
+        (self._last_stored,) = database.column("SELECT toUInt32(max(stored)) FROM stored_windows")
         self._find_ages()
         # The most seconds by which a window ends after the hour in which it begins.
         self.overhang = max(self._overhang(table) for table in ("hours", "windows"))
@@ -61,6 +66,10 @@ class Store:
 
     def add(self, kind: SinkKind, rows: Sequence[AvroRow], now: float) -> None:
         stored = int(now)
+        # A window belongs to the sum of its first day, so no earlier day may follow, even if the
+        # clock is set back past midnight.
+        stored += DAY if stored // DAY == self._last_stored // DAY - 1 else 0
+        self._last_stored = stored
         self.database.insert_avro(f"stored_{kind}", container(SINKS[kind].record, rows, stored))
         if kind == "windows":
             self.minutes_since = min(self.minutes_since, stored)
@@ -68,16 +77,21 @@ class Store:
             self._sum_late_windows(stored)
 
     def close_hours(self, now: float) -> None:
-        """Sum the open hours that have passed. Until then, queries read their windows."""
+        """Sum the hours and days that have passed. Until then, queries read their parts."""
         open_hour = int(now - CLOSING_SECONDS) // HOUR * HOUR
+        today = open_hour // DAY * DAY
+        if today < self.summed_until:  # the clock was set back
+            self._note_summed(today)
         if open_hour != self.open_hour:
-            self._sum(_IS_OPEN, {"open": self.open_hour})
+            self._sum_hours(_IS_OPEN, {"open": self.open_hour})
             write_state(self.database, "open_hour", str(open_hour))
             self.open_hour = open_hour
+        if today > self.summed_until:
+            self._close_days(today)
 
     def expire(self, retention: Retention, now: float) -> None:
         """Whole days or months are dropped, which is quick and needs no free disk."""
-        for table, days in retention.by_table().items():
+        for table, days in (retention.by_table() | {"days": retention.hours}).items():
             expired = f"""
                 SELECT _partition_id FROM stored_{table}
                 GROUP BY _partition_id HAVING max(stored) < {{before:UInt32}}
@@ -103,13 +117,44 @@ class Store:
         """
         return max(int(*self.database.column(query, {"since": stored_since})) - HOUR, 0)
 
+    def _close_days(self, today: int) -> None:
+        """One at a time, since there may be a year of them."""
+        unsummed = """
+            SELECT DISTINCT toUInt32(toStartOfDay(hour)) AS day FROM stored_hours
+            WHERE hour >= {since:UInt32} AND hour < {until:UInt32} ORDER BY day
+        """
+        for day in self.database.column(unsummed, {"since": self.summed_until, "until": today}):
+            self._sum_days("toDate(hour) = toDate(toDateTime({day:UInt32}))", {"day": day})
+            self._note_summed(day + DAY)
+        self._note_summed(today)
+
+    def _note_summed(self, until: int) -> None:
+        write_state(self.database, "summed_until", str(until))
+        self.summed_until = until
+
     def _sum_late_windows(self, stored: int) -> None:
         late = f"FROM stored_windows WHERE stored = {{stored:UInt32}} AND NOT ({_IS_OPEN})"
-        parameters = {"stored": stored, "open": self.open_hour}
-        if self.database.column(f"SELECT 1 {late} LIMIT 1", parameters):
-            self._sum(f"({_SERIES_HOUR}) IN (SELECT {_SERIES_HOUR} {late})", parameters)
+        parameters = {"stored": stored, "open": self.open_hour, "summed": self.summed_until}
+        oldest = f"SELECT toUInt32(minOrNull(start)) {late}"
+        if (start := self.database.column(oldest, parameters)[0]) is None:
+            return
+        self._sum_hours(f"({_SERIES_HOUR}) IN (SELECT {_SERIES_HOUR} {late})", parameters)
+        if start < self.summed_until:
+            days = f"SELECT scope, toDate(start), {SERIES} {late} AND start < {{summed:UInt32}}"
+            self._sum_days(f"({_SERIES_DAY}) IN ({days})", parameters)
 
-    def _sum(self, chosen: str, parameters: Parameters) -> None:
+    def _sum_days(self, chosen: str, parameters: Parameters) -> None:
+        statement = f"""
+            INSERT INTO stored_days
+                (scope, {SERIES}, day, stored, tried_max_bytes, {", ".join(MERGED)})
+            SELECT scope, {SERIES}, toStartOfDay(hour) AS day, max(stored), {TRIED},
+                {", ".join(MERGED.values())}
+            FROM (SELECT *, {HEAP} FROM stored_hours FINAL WHERE {chosen})
+            GROUP BY scope, {SERIES}, day, toYYYYMM(stored)
+        """
+        self.database.execute(statement, parameters)
+
+    def _sum_hours(self, chosen: str, parameters: Parameters) -> None:
         """A window that was sent again on the next day stays in the sum of its first day."""
         statement = f"""
             INSERT INTO stored_hours (scope, {SERIES}, hour, stored, {", ".join(MERGED)})

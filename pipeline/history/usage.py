@@ -4,51 +4,64 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
+from typing import Any
 
-from pipeline.analysis.sizing.cost import ObservedJvm, costs
+import msgspec
+from msgspec import structs
+
+from pipeline.analysis.sizing.cost import ObservedJvm, grouped, jvm_costs
 from pipeline.analysis.sizing.logged import LoggedJvm, logged_usages
 from pipeline.analysis.sizing.roles import with_troubles
 from pipeline.analysis.sizing.suggestion import Sizing, size_up
 from pipeline.analysis.sizing.usage import TROUBLES
 from pipeline.analysis.statistics.totals import Totals, merged
-from pipeline.history.comparisons import MAX_RUNS, all_runs
+from pipeline.history.database import TooMuchError
 from pipeline.history.filters import labels_in
-from pipeline.history.records import findings_with
-from pipeline.history.schema import HOUR, SERIES
+from pipeline.history.overview import MAX_MEMBERS
+from pipeline.history.records import findings_with, join_of_runs
+from pipeline.history.schema import HEAP, HOUR, MERGED, SERIES, TRIED
 from pipeline.history.windows import Windows, totals_in
 from pipeline.model.answers import Cost, CostGrouping, Prices
-from pipeline.model.labels import Labels, Source
+from pipeline.model.jvm import Jvm
+from pipeline.model.labels import Labels
 from pipeline.model.units import as_date
 
 _EDGE_SECONDS = 2 * 60  # the first window and the last may be nearly empty
 
 _COLUMNS = (
-    *("observed_seconds", "load_sums", "pause_count", "pause_total_seconds", "stall_count"),
+    *("end", "observed_seconds", "load_sums", "pause_count", "pause_total_seconds", "stall_count"),
     *("allocated_bytes", "heap_after_max_bytes", "live_max_bytes", "live_count"),
 )
+_OF_A_RUN = """(run, start, heap_max_bytes, cpus, cpus_source)::Tuple(
+    run String, start Nullable(DateTime64(6, 'UTC')), heap_max_bytes Nullable(Int64),
+    cpus Float64, cpus_source String)"""
 
 _Spans = dict[Labels, tuple[float, float]]
 
 
 def observed_jvms(windows: Windows) -> list[ObservedJvm]:
-    """Each has two spans, which is all that sizing needs: up to its last live set, and since."""
-    latest = {(run.source, run.labels): run for run in all_runs(windows, latest_only=True)}
-    # A join on one number takes half as long as one on the six names.
-    marked = f"""
-        SELECT *, start > last_live AS is_since
-        FROM (SELECT *, cityHash64({SERIES}) AS series FROM ({{}})) AS each ANY LEFT JOIN (
-            SELECT cityHash64({SERIES}) AS series, max(start) AS last_live
-            FROM ({{}}) WHERE live_count > 0 GROUP BY {SERIES}
-        ) AS whole USING (series)
+    sums = ", ".join(f"{MERGED[name]} AS {name}" for name in _COLUMNS)
+    each = windows.each("jvm", (*_COLUMNS, "tried_max_bytes"))
+    query = f"""
+        SELECT w.*, r.latest AS latest FROM (
+            SELECT {SERIES}, {sums}, {TRIED} AS tried_max_bytes
+            FROM (SELECT *, {HEAP} FROM ({each})) GROUP BY {SERIES}
+        ) AS w ASOF LEFT {join_of_runs(windows, f"{_OF_A_RUN} AS latest")}
+        LIMIT {MAX_MEMBERS + 1}
     """
-    query = windows.merged(f"{SERIES}, is_since", of=marked, columns=_COLUMNS)
-    spans: dict[tuple[Source, Labels], list[Totals]] = defaultdict(list)
-    for row in windows.rows(f"{query} ORDER BY is_since LIMIT {4 * MAX_RUNS}"):
-        spans[row["source"], labels_in(row)].append(totals_in(row))
-    return [
-        ObservedJvm(source, LoggedJvm(labels, latest.get((source, labels)), own))
-        for (source, labels), own in spans.items()
-    ]
+    if len(rows := windows.rows(query)) > MAX_MEMBERS:
+        raise TooMuchError(f"has more than {MAX_MEMBERS:,} JVMs")
+    return list(map(_observed, rows))
+
+
+def _observed(row: dict[str, Any]) -> ObservedJvm:
+    """Sizing needs two spans: up to the last live set, and since. Only their heaps differ."""
+    labels, whole = labels_in(row), totals_in(row)
+    tried = structs.replace(whole, heap_after_max_bytes=row["tried_max_bytes"])
+    since = Totals(heap_after_max_bytes=whole.heap_after_max_bytes)
+    run = msgspec.convert(row["latest"], Jvm) if row["latest"]["run"] else None
+    return ObservedJvm(row["source"], LoggedJvm(labels, run, (tried, since)))
 
 
 def sizings(windows: Windows, jvms: list[ObservedJvm]) -> list[Sizing]:
@@ -72,7 +85,7 @@ def cost_finder(
     everyone = observed_jvms(windows)
     sized = sizings(windows, owned(everyone))
     counted, seconds = _counted(windows, everyone)
-    return lambda grouping: costs(owned(counted), sized, seconds, grouping, owner_of, prices)
+    return partial(grouped, list(jvm_costs(owned(counted), sized, seconds, owner_of)), prices)
 
 
 def _counted(

@@ -1,7 +1,7 @@
 """Statistics of any period, as merges of windows. Nothing is ever averaged."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from pipeline.analysis.statistics.load import Load
 from pipeline.analysis.statistics.totals import FIGURES, Totals
 from pipeline.analysis.statistics.windows import window_figures
 from pipeline.history.filters import SINCE, UNTIL, has_labels, labels_in, parameters_of, period_of
-from pipeline.history.schema import HOUR, MERGED, OPEN_SECONDS, SERIES
+from pipeline.history.schema import DAY, HOUR, MERGED, MINUTE, OPEN_SECONDS, SERIES
 from pipeline.history.store import Store
 from pipeline.kafka.sinks.kinds import Selection
 from pipeline.model.answers import Grouping, Ranking
@@ -19,6 +19,9 @@ from pipeline.model.labels import SCOPE_NAMES, Labels, Scope, Source
 from pipeline.model.window import Window
 
 FEW_ROWS = 200
+
+_IS_OPEN = f"(hour >= {{open:UInt32}} AND hour < {{open:UInt32}} + {OPEN_SECONDS})"
+_IS_WHOLE_HOUR = "(hour >= {hours_from:UInt32} AND hour < {hours_until:UInt32})"
 
 _WITHOUT_PERCENTILES = (
     *("start", "end", "observed_seconds", "load_sums"),
@@ -67,12 +70,12 @@ class RowFilter(NamedTuple):
 
 
 class Windows(NamedTuple):
-    """The windows that overlap a period. Whole hours come from their sums, unless `by_minute`."""
+    """The windows that overlap a period. Whole hours and days come from their sums."""
 
     store: Store
     selection: Selection
     source: Source | None = None
-    by_minute: bool = False
+    grain: int = DAY  # the longest sums that may be read
     among: RowFilter = RowFilter()
 
     def merged(
@@ -84,15 +87,17 @@ class Windows(NamedTuple):
         return f"SELECT {keys}, {sums} FROM ({windows}) GROUP BY {keys}"
 
     def rows(self, query: str, **more: Any) -> list[dict[str, Any]]:
-        since, until = period_of(self.selection)
-        whole_from, whole_until = math.ceil(since / HOUR) * HOUR, int(until // HOUR) * HOUR
+        since, _ = period_of(self.selection)
+        hours, days = self._whole(HOUR), self._whole(DAY)
         parameters = parameters_of(self.selection) | {
             "source": self.source or "",
             "among": list(self.among.values),
             "open": self.store.open_hour,
             "first_hour": int(max(since - self.store.overhang, 0) // HOUR) * HOUR,
-            "whole_from": whole_from,
-            "whole_until": whole_from if self.by_minute else whole_until,
+            "hours_from": hours.start,
+            "hours_until": hours.stop,
+            "days_from": days.start,
+            "days_until": days.stop,
         }
         return self.store.database.rows(query, parameters | more)
 
@@ -104,7 +109,8 @@ class Windows(NamedTuple):
         page: Page | None = None,
     ) -> list[dict[str, Any]]:
         """A row for each step and series that has data. With a page, the oldest come first."""
-        windows = self._replace(by_minute=seconds % HOUR > 0)
+        grain = next((length for length in (DAY, HOUR) if seconds % length == 0), MINUTE)
+        windows = self._replace(grain=grain)
         keys = ", ".join(("step", *names, "source"))
         stepped = "SELECT *, intDiv(toUInt32(start), {seconds:UInt32}) AS step FROM ({})"
         query = windows.merged(keys, windows.narrowest_scope(names), stepped, columns)
@@ -122,34 +128,53 @@ class Windows(NamedTuple):
         return next(scope for scope in scopes if needed <= set(SCOPE_NAMES[scope]))
 
     def each(self, scope: Scope, wanted: Collection[str]) -> str:
+        """A query of rows that hold each window once, from the longest sums that fit."""
+        columns = ", ".join(dict.fromkeys((SERIES, "start", "end", *wanted)))
+        return " UNION ALL ".join(
+            f"SELECT {columns} FROM {table} FINAL WHERE {condition}"
+            for table, condition in self._parts(scope)
+        )
+
+    def _parts(self, scope: Scope) -> Iterator[tuple[str, str]]:
         """A part of an hour is read by the minute. Once its minutes have expired, it is whole."""
-        columns = ", ".join(dict.fromkeys(("start", "end", *wanted)))
-        chosen = f"""
-            scope = '{scope}' AND {has_labels(self.selection.labels)}
-            {"AND source = {source:String}" if self.source else ""} AND {self.among}
-            AND hour >= {{first_hour:UInt32}} AND hour < {UNTIL}
-        """
-        is_open = f"(hour >= {{open:UInt32}} AND hour < {{open:UInt32}} + {OPEN_SECONDS})"
-        is_whole = "(hour >= {whole_from:UInt32} AND hour < {whole_until:UInt32})"
-        overlaps = f"end > {SINCE} AND start < {UNTIL}"
-        has_no_minutes = f"""({SERIES}, hour) NOT IN (
-            SELECT {SERIES}, toStartOfHour(start) AS hour FROM stored_windows
-            WHERE {chosen} AND NOT {is_whole}
-        )"""
-        if period_of(self.selection)[0] >= self.store.minutes_since + HOUR + self.store.overhang:
-            has_no_minutes = "false"
-        in_hours = f"{chosen} AND {overlaps} AND NOT {is_open}"
+        chosen = f"scope = '{scope}' AND {has_labels(self.selection.labels)} AND {self.among}"
+        if self.source:
+            chosen += " AND source = {source:String}"
+        in_period = f"{chosen} AND hour >= {{first_hour:UInt32}} AND hour < {UNTIL}"
+        overlapping = f"{in_period} AND end > {SINCE} AND start < {UNTIL}"
+        yield "stored_windows", f"{overlapping} AND ({_IS_OPEN} OR NOT {_IS_WHOLE_HOUR})"
+
+        hours = [_IS_WHOLE_HOUR] if self._whole(HOUR) else []
+        if period_of(self.selection)[0] < self.store.minutes_since + HOUR + self.store.overhang:
+            hours.append(f"""({SERIES}, hour) NOT IN (
+                SELECT {SERIES}, hour FROM stored_windows WHERE {in_period} AND NOT {_IS_WHOLE_HOUR}
+            )""")
+        if hours:
+            closed = f"{overlapping} AND NOT {_IS_OPEN} AND NOT {_is_whole_day('hour')}"
+            closed = self._by_app(scope, "stored_hours", closed)
+            yield "stored_hours", f"{closed} AND ({' OR '.join(hours)})"
+        if self._whole(DAY):
+            days = f"{chosen} AND {_is_whole_day('day')}"
+            yield "stored_days", self._by_app(scope, "stored_days", days)
+
+    def _by_app(self, scope: Scope, table: str, condition: str) -> str:
+        """Sums are sorted by app, so to look its name up first saves reading the others."""
         labels = self.selection.labels
         if scope == "jvm" and (labels.jvm or labels.host) and labels.app is None:
-            # The rows are sorted by app, so to look its name up first saves reading the others.
-            in_hours += f" AND app IN (SELECT app FROM stored_hours WHERE {in_hours})"
-        return f"""
-            SELECT {SERIES}, toStartOfHour(start) AS hour, {columns} FROM stored_windows FINAL
-            WHERE {chosen} AND {overlaps} AND ({is_open} OR NOT {is_whole})
-            UNION ALL
-            SELECT {SERIES}, hour, {columns} FROM stored_hours FINAL
-            WHERE {in_hours} AND ({is_whole} OR {has_no_minutes})
-        """
+            return f"{condition} AND app IN (SELECT app FROM {table} WHERE {condition})"
+        return condition
+
+    def _whole(self, length: int) -> range:
+        """The time of the hours or days that lie within the period, and are read from sums."""
+        since, until = period_of(self.selection)
+        if length == DAY:
+            until = min(until, self.store.summed_until)
+        first = math.ceil(since / length) * length
+        return range(first, int(until // length) * length if length <= self.grain else first)
+
+
+def _is_whole_day(time: str) -> str:
+    return f"({time} >= {{days_from:UInt32}} AND {time} < {{days_until:UInt32}})"
 
 
 def statistics(

@@ -9,8 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from pipeline.history.loader import Loader
-from pipeline.history.schema import HOUR, KINDS
-from pipeline.history.store import DAY
+from pipeline.history.schema import DAY, HOUR, KINDS
 from pipeline.model.answers import Status, TopicStatus
 from pipeline.model.units import as_date, count, duration
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from pipeline.history import comparisons
-from pipeline.history.store import DAY
+from pipeline.history.schema import DAY
 from pipeline.model.experiment import Difference, Scoring
 from pipeline.model.jvm import Jvm
 from tests.support.history import load, selection

@@ -6,11 +6,13 @@ from datetime import timedelta
 
 import pytest
 
-from pipeline.history.schema import HOUR
-from pipeline.history.store import DAY
-from pipeline.history.usage import cost_finder
+from pipeline.analysis.statistics.totals import Totals
+from pipeline.analysis.statistics.windows import SeriesKey, window_record
+from pipeline.history.schema import DAY, HOUR
+from pipeline.history.usage import cost_finder, observed_jvms, sizings
 from pipeline.history.windows import Windows
 from pipeline.model.answers import Prices
+from pipeline.model.labels import Labels
 from pipeline.model.window import Window
 from pipeline.views.terminal.cost import cost_text
 from tests.support.history import load, selection
@@ -156,3 +158,21 @@ def test_a_new_history_s_means_are_of_all_the_hours_that_kafka_had(store, sent):
     load(store, [*sent, *early, *late], T0 + 4 * HOUR - 90)
     (row,) = cost_rows(store, "app", app="late")
     assert (row.jvms,) == near(3 / 4)
+
+
+@pytest.mark.parametrize("closed_at", [T0, NOW + DAY], ids=["by the hour", "by the day"])
+@pytest.mark.parametrize(("peak_hour", "is_upper_bound"), [(1, False), (3, True)])
+def test_a_peak_after_the_last_live_set_is_not_known_to_be_garbage(
+    store, closed_at, peak_hour, is_upper_bound
+):
+    key = SeriesKey("jvm", "log", Labels(None, "shop", "api", "a", "gc.log"))
+    hours = [Totals(heap_after_max_bytes=100) for _ in range(5)]
+    hours[peak_hour].heap_after_max_bytes = 900
+    hours[2].live_max_bytes, hours[2].live_count = 80, 3
+    windows = [window_record(key, int(T0) + n * HOUR, 60, 0, own) for n, own in enumerate(hours)]
+    load(store, windows, NOW)
+    store.close_hours(closed_at)
+    chosen = Windows(store, selection())
+    (sizing,) = sizings(chosen, observed_jvms(chosen))
+    found = sizing.usage.peak_live_bytes, sizing.usage.live_is_upper_bound
+    assert found == (900 if is_upper_bound else 80, is_upper_bound)

@@ -6,8 +6,9 @@ import time
 import pytest
 
 from pipeline.history.database import Database
+from pipeline.history.schema import DAY
 from pipeline.history.sql import run_sql
-from pipeline.history.store import DAY, Store
+from pipeline.history.store import Store
 from pipeline.model.sample import Stack
 from pipeline.model.units import as_date
 from pipeline.views.terminal.query import QueryResult

@@ -3,8 +3,8 @@
 from msgspec.structs import asdict, replace
 
 from pipeline.history import overview
-from pipeline.history.schema import HOUR
-from pipeline.history.store import DAY, Retention
+from pipeline.history.schema import DAY, HOUR
+from pipeline.history.store import Retention
 from pipeline.history.windows import Page, Windows, series
 from pipeline.model.finding import Finding
 from pipeline.model.labels import Labels

@@ -1,7 +1,7 @@
 """The next flags for canaries follow from the findings and from what was tried."""
 
 from pipeline.history.proposals import proposals
-from pipeline.history.store import DAY
+from pipeline.history.schema import DAY
 from pipeline.model.jvm import Jvm
 from tests.history.test_comparisons import fleet, ran
 from tests.support.history import selection

@@ -9,8 +9,8 @@ from pipeline.errors import UserError
 from pipeline.history import records
 from pipeline.history.database import Database
 from pipeline.history.records import EventFilter, PageCursor
-from pipeline.history.schema import KINDS, MIGRATIONS, migrate, read_state
-from pipeline.history.store import DAY, Retention, Store
+from pipeline.history.schema import DAY, KINDS, MIGRATIONS, migrate, read_state
+from pipeline.history.store import Retention, Store
 from pipeline.history.windows import Page, Windows
 from pipeline.kafka.reading import LatestRecords
 from pipeline.kafka.sinks import avro

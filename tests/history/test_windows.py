@@ -1,5 +1,6 @@
 """Any period's statistics are the merge of its windows, however they are stored."""
 
+import random
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
@@ -9,8 +10,8 @@ from msgspec.structs import asdict, replace
 
 from pipeline.analysis.statistics.totals import Totals
 from pipeline.analysis.statistics.windows import SeriesKey, merge_windows, window_record
-from pipeline.history.schema import HOUR
-from pipeline.history.store import DAY, Retention, Store
+from pipeline.history.schema import DAY, HOUR
+from pipeline.history.store import Retention, Store
 from pipeline.history.windows import FEW_ROWS, Page, Windows, series, statistics
 from pipeline.kafka.reading import LatestRecords
 from pipeline.kafka.sinks import avro
@@ -24,6 +25,7 @@ from tests.support.stages import Stages
 
 ALL = Page(1000)
 NOW = T0 + 5 * HOUR
+MIDNIGHT = int(T0) // DAY * DAY
 
 
 def jvm_log(host, app, n=360, ms=10, cpus=4):
@@ -61,7 +63,11 @@ def assert_same(found, wanted):
         assert row.sketch == wanted[row.labels, row.source].sketch
 
 
-@pytest.mark.parametrize("open_at", [T0 + HOUR + 700, NOW], ids=["an hour is open", "all closed"])
+@pytest.mark.parametrize(
+    "open_at",
+    [T0 + HOUR + 700, NOW, NOW + DAY],
+    ids=["an hour is open", "all hours closed", "the day closed"],
+)
 def test_every_period_and_scope_gives_the_merge_of_its_windows(store, sent, open_at):
     store.close_hours(open_at)
     load(store, sent, NOW)
@@ -94,7 +100,7 @@ def test_the_figures_of_samples_merge_too(store):
 
 def pauses(store, *period):
     (fleet,) = statistics(Windows(store, selection(*period)), "fleet", None, ALL)
-    query = "SELECT sum(pause_count) FROM hourly_windows WHERE scope = 'jvm'"
+    query = "SELECT sum(pause_count) FROM hourly_windows WHERE scope = 'role'"
     assert period or store.database.column(query) == [fleet.pause_count]
     return fleet.pause_count
 
@@ -149,9 +155,40 @@ def test_hours_outlast_minutes_and_a_late_window_adds_to_them(store, sent):
     assert pauses(store) == 6
 
 
+def hourly_pauses(hours):
+    """A window with one pause in each of these hours, counted from a midnight."""
+    key = SeriesKey("role", "log", Labels(role="api"))
+    return [window_record(key, MIDNIGHT + n * HOUR, 60, 0, Totals(pause_count=1)) for n in hours]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_day_counts_once_whenever_its_windows_come_and_if_the_clock_is_set_back(store, seed):
+    chance, loaded = random.Random(seed), set()
+    first, last = chance.randrange(24), chance.randrange(72, 96)
+    for clock in (*sorted(chance.sample(range(48), 2)), 49, 47, 60, 73, 70, 120):
+        now, hours = MIDNIGHT + clock * HOUR + 700, {30, clock, *chance.sample(range(96), 10)}
+        store = Store(store.database)
+        store.close_hours(now)
+        load(store, hourly_pauses(hours), now)
+        loaded |= hours
+        assert pauses(store) == len(loaded)
+        within = pauses(store, MIDNIGHT + first * HOUR, MIDNIGHT + last * HOUR)
+        assert within == len(loaded & set(range(first, last)))
+
+
+def test_whole_days_are_read_from_their_sums_and_expire_with_their_hours(store):
+    load(store, hourly_pauses(range(72)), NOW)
+    store.close_hours(NOW + 5 * DAY)
+    store.database.execute("TRUNCATE stored_hours")
+    assert pauses(store, MIDNIGHT, MIDNIGHT + 2 * DAY) == 48
+    store.expire(Retention(), NOW + 401 * DAY)
+    assert statistics(Windows(store, selection()), "fleet", None, ALL) == []
+
+
 @pytest.mark.parametrize(("step", "n_rows"), [(60, 181), (900, 13), (HOUR, 4), (DAY, 1)])
 def test_a_series_adds_up_to_the_whole(store, sent, step, n_rows):
     load(store, sent, NOW)
+    store.close_hours(NOW + DAY)
     rows = series(Windows(store, selection(app="shop")), "app", step, ALL)
     assert (len(rows), sum(row.pause_count for row in rows)) == (n_rows, 720)
     assert {

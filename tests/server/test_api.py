@@ -10,7 +10,8 @@ from urllib.parse import quote
 import pytest
 
 from pipeline.history.database import Database
-from pipeline.history.store import DAY, Store
+from pipeline.history.schema import DAY
+from pipeline.history.store import Store
 from pipeline.kafka.topics import ensure_topics
 from tests.server.conftest import logs
 from tests.support.cluster import GCSTREAM

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline.history.database import Database
 from pipeline.history.progress import Progress
-from pipeline.history.schema import MIGRATIONS
+from pipeline.history.schema import DAY, MIGRATIONS
 from pipeline.history.store import Store
 from pipeline.kafka.sinks import avro
 from pipeline.kafka.sinks.kinds import SINKS
@@ -29,7 +29,8 @@ def _anonymous(member):
 def save():
     with tempfile.TemporaryDirectory() as folder:
         with Database.embedded(Path(folder)) as database:
-            load(Store(database), sink_records(), snapshot.NOW)
+            load(store := Store(database), sink_records(), snapshot.NOW)
+            store.close_hours(snapshot.NOW + DAY)
             progress = Progress.read(database, "gc")
             progress.topics["events"].offsets = OFFSETS
             progress.save(database)

@@ -1,7 +1,7 @@
 """What GC costs: the cores that it takes, and the heap that could be given back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pipeline.analysis.sizing.logged import LoggedJvm
@@ -29,24 +29,28 @@ class ObservedJvm(NamedTuple):
     jvm: LoggedJvm
 
 
-def costs(
+def jvm_costs(
     observed: Iterable[ObservedJvm],
     sizings: Iterable[Sizing],
     period_seconds_of: Callable[[Labels], float],
-    grouping: CostGrouping,
     owner_of: Callable[[Labels], str | None],
-    prices: Prices,
-) -> list[Cost]:
-    """The dearest first. With no prices, that is the one with the most memory to spare."""
-    groups: dict[tuple[str | None, ...], list[Cost]] = defaultdict(list)
+) -> Iterator[Cost]:
     sized = {sizing.usage.labels: sizing for sizing in sizings if _can_be_priced(sizing.usage)}
     for role, jvms in _by_role(observed):
+        seconds = period_seconds_of(role)
         for jvm in jvms:
-            cost = _of_jvm(jvm, sized.get(role), period_seconds_of(role))
+            cost = _of_jvm(jvm, sized.get(role), seconds)
             cost.owner = owner_of(jvm.labels)
-            groups[tuple(getattr(cost, name) for name in COST_NAMES[grouping])].append(cost)
-    rows = [_total(parts, COST_NAMES[grouping], prices) for parts in groups.values()]
-    return sorted(rows, key=_rank)
+            yield cost
+
+
+def grouped(costs: Iterable[Cost], prices: Prices, grouping: CostGrouping) -> list[Cost]:
+    """The dearest first. With no prices, that is the one with the most memory to spare."""
+    names = COST_NAMES[grouping]
+    groups: dict[tuple[str | None, ...], list[Cost]] = defaultdict(list)
+    for cost in costs:
+        groups[tuple(getattr(cost, name) for name in names)].append(cost)
+    return sorted((_total(parts, names, prices) for parts in groups.values()), key=_rank)
 
 
 def _can_be_priced(usage: MemoryUsage) -> bool:
