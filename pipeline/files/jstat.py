@@ -1,12 +1,12 @@
 """Checks jstat's output as it stands in files: line by line, with nothing dropped or reordered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pipeline.analysis.jstat import CheckedFile, JstatRow, check
 from pipeline.errors import UserError
 from pipeline.files.order import blocks_in_order
-from pipeline.files.source import LogFile, find_files
+from pipeline.files.source import LogFile, NotALogError, find_files
 from pipeline.model.sample import CollectorName, Sample
 from pipeline.parsers.jstat import JstatReader
 from pipeline.parsers.masking import clip, masked_text
@@ -22,12 +22,18 @@ def check_files(
     faults: list[str] = []
     for path in paths:
         try:
-            found = [check(str(file), _rows(file, faults), collector) for file in find_files(path)]
+            files = find_files(path)
         except UserError as fault:
             faults.append(str(fault))
             continue
+        unreadable: list[str] = []
+        found = [
+            check(str(file), _rows(file, _numbered_lines(file, unreadable), faults), collector)
+            for file in files
+        ]
         checked += (file for file in found if file.rows)
-        if not any(file.rows for file in found):
+        faults += unreadable
+        if not (unreadable or any(file.rows for file in found)):
             faults.append(
                 f"There are no rows of jstat, under their header, in {LogFile(path)}. "
                 "Run jstat -t with -gc, -gccapacity, -gcutil or -gccause."
@@ -35,10 +41,10 @@ def check_files(
     return checked, faults
 
 
-def _rows(file: LogFile, faults: list[str]) -> Iterator[JstatRow]:
+def _rows(file: LogFile, lines: Iterable[tuple[int, str]], faults: list[str]) -> Iterator[JstatRow]:
     reader, n_bad, first_bad = JstatReader(), 0, 0
     stray = None
-    for number, text in _numbered_lines(file):
+    for number, text in lines:
         if not (reader.names or reader.claims(text)):
             continue
         if not reader.read(text) and text.strip() and not stray:
@@ -56,13 +62,17 @@ def _rows(file: LogFile, faults: list[str]) -> Iterator[JstatRow]:
         faults.append(f"In {file}, line {first_bad} does not fit its header{others}.")
 
 
-def _numbered_lines(file: LogFile) -> Iterator[tuple[int, str]]:
-    """Without whatever was put around them."""
+def _numbered_lines(file: LogFile, faults: list[str]) -> Iterator[tuple[int, str]]:
+    """Without whatever was put around them, and as far as the file can be read."""
     number, unwrapper, prefix = 0, Unwrapper(), Prefix()
-    for block in blocks_in_order(file):
-        number += block.too_long
-        for line in block.lines:
-            number += 1
-            for text in unwrapper.unwrap([line]):
-                own = prefix.strip(text)
-                yield number, (prefix.learn(text) or [text])[-1] if own is None else own
+    try:
+        for block in blocks_in_order(file):
+            number += block.too_long
+            for line in block.lines:
+                number += 1
+                for text in unwrapper.unwrap([line]):
+                    own = prefix.strip(text)
+                    yield number, (prefix.learn(text) or [text])[-1] if own is None else own
+    except UserError as fault:
+        if file.named or not isinstance(fault, NotALogError):
+            faults.append(str(fault))

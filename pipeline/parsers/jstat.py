@@ -10,7 +10,9 @@ from pipeline.parsers.masking import masked_name
 Columns = dict[str, float | None]
 
 # JDK 17: Timestamp S0 S1 E O M CCS YGC YGCT FGC FGCT CGC CGCT GCT LGCC GCC
-_HEADER = lazy(r"\s*+(?:Timestamp\s++)?+(?:NGCMN|S0C?)(?:\s++[A-Z][A-Z01]{0,5}+){8,30}+\s*+")
+_HEADER = lazy(r"\s*+(?:Timestamp)?+(?:\s*+[A-Z][A-Z01]{0,5}+\b){7,31}+\s*+")
+# The other forms, such as -gcnew and -gcold, would pass one generation off as the whole heap.
+_BOTH_GENERATIONS = lazy(r"\bEC?\s.*\bOC?\s")
 _CELL = lazy(rf"-|\ufffd|\?|NaN|{NUMBER}")  # JDK 8 prints 0/0 as the locale's NaN
 # A row by its shape alone: five cells or more, then YGC YGCT FGC FGCT.
 _ROW = lazy(r"\s*+(?:[-\d.,?\ufffd]++\s++){5,20}?(?:\d++\s++\d++[.,]\d{3}\s++){2}[-\d]")
@@ -46,12 +48,14 @@ class JstatReader(FormatReader, tag="jstat"):
     @staticmethod
     def claims(text: str) -> bool:
         text = _undated(text)
-        return _is_header(text) or _ROW.match(text) is not None
+        return bool(_BOTH_GENERATIONS.search(text) if _is_header(text) else _ROW.match(text))
 
     def read(self, text: str) -> bool:
         text = _undated(text)
         if _is_header(text):
-            self.names = text.split()
+            self.names = text.split() if _BOTH_GENERATIONS.search(text) else []
+            if not self.names:
+                self.reject(text)
             return True
         if not self.names:  # the row is lost, which must not go unsaid
             if is_row := self.claims(text):

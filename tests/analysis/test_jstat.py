@@ -1,7 +1,10 @@
+import gzip
+
 import pytest
 
 from pipeline.analysis.jstat import MAX_LISTED, JstatRow, check
 from pipeline.files.jstat import check_files
+from tests.support.corpus import analyzed
 from tests.support.needs import data
 
 
@@ -93,3 +96,36 @@ def test_a_restart_is_another_run_and_no_fault(tmp_path, name):
 def test_all_breaches_are_counted_and_the_first_are_kept():
     broken = check("f", (JstatRow(n, {"O": 101.0}) for n in range(MAX_LISTED + 5))).broken
     assert (broken.count, len(broken.first)) == (MAX_LISTED + 5, MAX_LISTED)
+
+
+def test_a_bad_file_in_a_folder_costs_only_itself(tmp_path):
+    rows = data("samples/jstat/jdk17-g1-gc-t.txt").read_bytes()
+    (tmp_path / "a.hprof").write_bytes(b"JAVA PROFILE 1.0.2\0")
+    (tmp_path / "b.gz").write_bytes(gzip.compress(rows)[:-8])
+    (tmp_path / "c.txt").write_bytes(rows)
+    checked, faults = check_files([tmp_path], None)
+    assert [file.rows for file in checked] == [real("jdk17-g1-gc-t").rows] * 2
+    assert faults == [f"{tmp_path / 'b.gz'} is cut short."]
+
+
+GCNEW = """\
+ S0C    S1C    S0U    S1U   TT MTT  DSS      EC       EU     YGC     YGCT
+2176.0 2176.0    0.0    0.0  1  15 1088.0  17472.0  12888.9      5    0.100
+2176.0 2176.0    0.0    0.0  1  15 1088.0  17472.0   1000.0      9    0.180
+"""
+
+
+def test_rows_of_one_generation_are_not_taken_for_the_heap(tmp_path):
+    (tmp_path / "new.txt").write_text(GCNEW)
+    assert analyzed([tmp_path / "new.txt"])["run_count"] == 0
+    checked, (fault,) = check_files([tmp_path / "new.txt"], None)
+    assert not checked
+    assert "Run jstat -t with -gc," in fault
+
+
+def test_rows_of_one_generation_are_not_read_under_an_earlier_header(tmp_path):
+    as_many_columns = data("samples/jstat/jdk8-serial-gcutil-h3.txt").read_text()
+    (tmp_path / "both.txt").write_text(as_many_columns + GCNEW)
+    (checked,), (fault,) = check_files([tmp_path / "both.txt"], None)
+    assert (checked.rows, checked.broken.count) == (real("jdk8-serial-gcutil-h3").rows, 0)
+    assert f"line {len(as_many_columns.splitlines()) + 1} " in fault
