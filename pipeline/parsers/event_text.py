@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pipeline.parsers.masking import masked_line
+from pipeline.parsers.masking import MASK, masked_line
 
 NOTABLE_SECONDS = 0.1
 
@@ -10,12 +10,17 @@ NOTABLE_SECONDS = 0.1
 HEAD_LINES, HEAD_CHARS = 39, 2500
 TAIL_LINES, TAIL_CHARS = 20, 1470
 MAX_LINE_CHARS = 1200
+_MAX_MASKED_CHARS = 3 * MAX_LINE_CHARS
 # Masking lets no such character through, so no line of a log can pass for this one.
 CUT = "[… lines left out …]"
 
 
 def quoted(line: str) -> str:
-    line = masked_line(line.rstrip())
+    line = line.rstrip()
+    if len(line) > _MAX_MASKED_CHARS:
+        # It may hold thousands of events. The mask joins the two cut words, and so hides them.
+        line = line[:MAX_LINE_CHARS] + MASK + line[-MAX_LINE_CHARS:]
+    line = masked_line(line)
     if len(line) <= MAX_LINE_CHARS:
         return line
     return f"{line[: MAX_LINE_CHARS // 2]} … {line[-MAX_LINE_CHARS // 2 :]}"

@@ -5,7 +5,7 @@ import re
 import msgspec
 import pytest
 
-from pipeline.parsers.event_text import CUT
+from pipeline.parsers.event_text import CUT, MAX_LINE_CHARS, quoted
 from pipeline.parsers.masking import MASK, masked_line, masked_text
 from pipeline.parsers.reader import LogReader
 from tests.parsers.reading import events, lines_of, read
@@ -180,3 +180,20 @@ def test_only_notable_events_have_text_however_lines_are_batched(path):
     for event in events(read(lines)):
         is_long = event.kind not in ("concurrent", "cycle") and event.duration_seconds >= 0.1
         assert (event.text is not None) == bool(is_long or event.full or event.failures)
+
+
+def test_a_log_that_lost_its_line_ends_is_not_masked_whole_for_each_event(monkeypatch):
+    lengths = []
+    monkeypatch.setattr(
+        "pipeline.parsers.event_text.masked_line", lambda line: lengths.append(len(line)) or line
+    )
+    record = "{}.000: [Full GC (Ergonomics)  41776K->11088K(125952K), 0.2009787 secs]"
+    found = events(read([" ".join(map(record.format, range(1, 501)))]))
+    assert [event.uptime_seconds for event in found] == list(range(1, 501))
+    assert max(lengths) < 3 * MAX_LINE_CHARS
+
+
+def test_no_part_of_a_secret_is_kept_where_a_long_line_is_cut():
+    for shift in range(12):
+        line = f"{'x' * 9000} pin 4711 z4711z {'x' * (MAX_LINE_CHARS - 14 + shift)}"
+        assert quoted(line) == MASK
