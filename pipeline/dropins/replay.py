@@ -8,6 +8,7 @@ from pipeline.files.reading import LogSet
 from pipeline.ingest.clocks import SLACK_SECONDS
 from pipeline.ingest.result import TimedEvent
 from pipeline.model.event import Event
+from pipeline.parsers.items import JvmSetup
 
 # A run may be shorter than the slack. Then a smaller step back tells, if it goes most of the way.
 JITTER_SECONDS = 0.05
@@ -77,8 +78,16 @@ class Replay:
     logs: LogSet
     clock: ReplayClock = field(default_factory=ReplayClock)
     events: int = 0
-    hides_pauses: bool = False
-    hides_concurrent_time: bool = False
+    # The runs whose logs leave something out. A later line can show that one does not after all.
+    _incomplete: dict[str, JvmSetup] = field(default_factory=dict)
+
+    @property
+    def hides_pauses(self) -> bool:
+        return any(setup.hides_pauses for setup in self._incomplete.values())
+
+    @property
+    def hides_concurrent_time(self) -> bool:
+        return any(setup.hides_concurrent_time for setup in self._incomplete.values())
 
     def batches(self) -> Iterator[list[TimedEvent]]:
         """Fails at the end if the input was bad and gave nothing."""
@@ -89,8 +98,10 @@ class Replay:
             self.events += len(events)
             sampled = sampled or (file if result.samples or result.stacks else None)
             for run in result.runs():
-                self.hides_pauses |= run.setup.hides_pauses
-                self.hides_concurrent_time |= run.setup.hides_concurrent_time
+                if run.setup.hides_pauses or run.setup.hides_concurrent_time:
+                    self._incomplete[run.id] = run.setup
+                else:
+                    self._incomplete.pop(run.id, None)
             yield events
         if not self.events:
             self.logs.raise_faults()

@@ -273,3 +273,10 @@ def test_standard_output_that_cannot_be_written_is_named(command, output, cause)
     )
     (message,) = result.stderr.splitlines()
     assert (result.returncode, cause in message) == (2, True)
+
+
+def test_many_safepoints_before_the_first_pause_do_not_say_that_pauses_are_left_out():
+    stop = "0.{:03}: Total time for which application threads were stopped: 0.0001000 seconds\n"
+    stops = "".join(map(stop.format, range(1000)))
+    assert "leaves out pauses" in gcstream("printgcstats", "-v", "cpus=2", stdin=stops).stderr
+    assert gcstream("printgcstats", "-v", "cpus=2", stdin=stops + BARE).stderr == ""
