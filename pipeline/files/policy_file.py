@@ -25,12 +25,13 @@ class _TextLoader(yaml.BaseLoader):
     """Every value stays text, so that the app `no` is not false and `1.10` is not 1.1."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        names = [key.value for key, _ in node.value]
-        for n, (key, _) in enumerate(node.value):
-            if key.value in names[:n]:
+        names = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in names:
                 raise yaml.MarkedYAMLError(
                     None, None, f"'{key.value}' is given twice", key.start_mark
                 )
+            names.add(key.value)
         return super().construct_mapping(node, deep)
 
 
@@ -68,7 +69,8 @@ def _check(number: int, rule: PolicyRule) -> None:
         Thresholds().changed(rule.thresholds)
         for text in rule.require:
             Objective.parse(text)
-        for code in (mute.code for mute in rule.mute if mute.code not in CODES):
-            raise UserError(f"No finding has the code '{code}'.{did_you_mean(code, CODES)}")
+        for code in (mute.code for mute in rule.mute):
+            if code not in CODES:
+                raise UserError(f"No finding has the code '{code}'.{did_you_mean(code, CODES)}")
     except UserError as error:
         raise UserError(f"In rule {number}: {error}") from None
