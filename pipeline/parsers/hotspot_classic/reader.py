@@ -27,7 +27,8 @@ CONCURRENT = lazy(
     rf"(?:,? (?P<seconds>{NUMBER})(?: secs?)?+)?+\])"
 )
 
-_ABORTED_FOR_TIME = " CMS: abort preclean due to time "
+# The JVM writes a space before it, which a shipper may have trimmed.
+_ABORTED_FOR_TIME = "CMS: abort preclean due to time "
 _NAMES = {"root-region-scan": "Scan Root Regions"}
 
 MAX_FRAGMENT_LENGTH = 4096
@@ -52,12 +53,12 @@ def cut_concurrent(log: ClassicState, text: str) -> tuple[str, bool]:
         stamps = spliced_stamps(before, log.uptime_seconds, took, in_record=log.record is not None)
         log.uptime_seconds = stamps.stamp.uptime_seconds or log.uptime_seconds
         kept, stamp_text = before[: stamps.position], before[stamps.position :]
+        aborted = kept.endswith(_ABORTED_FOR_TIME)
         try:
-            aborted = kept.endswith(_ABORTED_FOR_TIME)
             _read_concurrent(log, found, stamps, position + stamps.position, aborted=aborted)
         except ImplausibleError:
             log.reject_once(found)
-        rest.append(kept.removesuffix(_ABORTED_FOR_TIME))
+        rest.append(kept.removesuffix(_ABORTED_FOR_TIME).removesuffix(" ") if aborted else kept)
         if are_shuffled(stamp_text):  # some of them belong to the record that was interrupted
             rest.append(stamp_text)
         position = found.end()
@@ -72,7 +73,7 @@ def _read_concurrent(
     if event is not None:
         event.gc_id = stamps.gc_id
         if event.failures:
-            remark = _ABORTED_FOR_TIME if aborted else ""
+            remark = f" {_ABORTED_FOR_TIME}" if aborted else ""
             log.quote_line(event, remark + found.string[stamps_begin : found.end()])
         log.put(stamps.stamp.ends(event))
 

@@ -13,6 +13,7 @@ from pipeline.parsers.figures import (
     usage,
 )
 from pipeline.parsers.hotspot_unified.line import (
+    END,
     SIZES,
     TITLE_TAIL,
     UPTIMES,
@@ -49,7 +50,7 @@ _CELL = lazy(rf" (?P<negative>-)?(?P<size>{SIZE}) \(")
 
 # JDK 11 G1: GC(24) Concurrent Mark From Roots 13.594ms
 # JDK 21 Shenandoah: GC(0) Concurrent cleanup 44M->39M(128M) 0.032ms
-@rules.on(_WORDS, rf"{_TITLE}(?:{SIZES} )?+(?P<uptimes>{UPTIMES} )?+(?P<millis>{NUMBER})ms\s*+$")
+@rules.on(_WORDS, rf"{_TITLE}(?:{SIZES} )?+(?P<uptimes>{UPTIMES} )?+(?P<millis>{NUMBER})ms\b")
 def _end(log: UnifiedState, line: Line, found: Found) -> None:
     if is_subphase(line, found["title"]):
         return
@@ -263,7 +264,7 @@ def _max_capacity(log: UnifiedState, line: Line, found: Found) -> None:
 # JDK 17 ZGC: GC(0) Using 1 workers
 # JDK 21 ZGC: GC(0) Using 1 Workers for Young Generation
 @rules.on(
-    "Using", rf"Using (?P<active>{COUNT}) (?:workers\s*+$|Workers for (?P<generation>Young|Old) )"
+    "Using", rf"Using (?P<active>{COUNT}) (?:workers{END}|Workers for (?P<generation>Young|Old) )"
 )
 def _zgc_workers(log: UnifiedState, line: Line, found: Found) -> None:
     log.cycle(id_of(line)).workers[(found["generation"] or "").lower()] = int(found["active"])

@@ -48,6 +48,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # A title runs up to the first figure that is not within a qualifier.
 TITLE_TAIL = r"[^\d(:]*+(?:\((?!\d)[^)]*+\)++[^\d(:]*+)*+"
 SIZES = rf"(?P<before>{SIZE})->(?P<after>{SIZE})\((?P<capacity>{SIZE})\)"
+# Where a message ends: with its line, or with its cell in a log viewer's export.
+END = r'(?= *+(?:["\t]|\s*+$))'
 # JDK 11 G1 repeats the uptimes: Concurrent Mark (2.768s, 2.781s) 13.770ms
 UPTIMES = rf"\({NUMBER}s(?:, {NUMBER}s)?\)"
 

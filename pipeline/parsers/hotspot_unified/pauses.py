@@ -18,6 +18,7 @@ from pipeline.parsers.figures import (
     usage,
 )
 from pipeline.parsers.hotspot_unified.line import (
+    END,
     SIZES,
     TITLE_TAIL,
     UPTIMES,
@@ -323,8 +324,8 @@ def _evacuation_failure(log: UnifiedState, line: Line, found: Found) -> None:
 
 # Generational Shenandoah's "Promotion failed, size 24, ..." is harmless, and no match.
 # JDK 11 CMS: Promotion failed
-@rules.on("Promotion", r"Promotion failed\s*+$")
-@rules.on("Promotion", r"Promotion failed\s*+$", has_id=False)
+@rules.on("Promotion", f"Promotion failed{END}")
+@rules.on("Promotion", f"Promotion failed{END}", has_id=False)
 def _promotion_failure(log: UnifiedState, line: Line, found: Found) -> None:
     pause = log.pause(id_of(line)) if line["id"] else next(reversed(log.pauses.values()), None)
     if pause is not None:

@@ -7,7 +7,7 @@ from pipeline.model.event import Event
 from pipeline.parsers import details
 from pipeline.parsers.details import operation_name
 from pipeline.parsers.figures import BYTES, COUNT, SIZE, lazy, number, seconds, size
-from pipeline.parsers.hotspot_unified.line import Line, first_word, is_decorated, stamp
+from pipeline.parsers.hotspot_unified.line import END, Line, first_word, is_decorated, stamp
 from pipeline.parsers.hotspot_unified.state import Found, Handler, LineRules, UnifiedState
 from pipeline.parsers.items import APPLICATION, Timing
 
@@ -24,7 +24,7 @@ _COLLECTORS = {
 }
 
 # JDK 11 CMS: Using Concurrent Mark Sweep
-USING = rf"Using (?P<collector>{'|'.join(_COLLECTORS)})\s*+$"
+USING = rf"Using (?P<collector>{'|'.join(_COLLECTORS)}){END}"
 # JDK 25 G1: Version: 25.0.3+9-LTS (release)
 VERSION = (
     r"Version: (?P<version>\d\d[\d.]{0,19}+[+-][!-~]{1,59}+)"
