@@ -129,19 +129,21 @@ class LogSet:
         sessions, live = [ParserSession(self.new_reader())], live_file(log)
         for file in log:
             is_copy = file is not log[0] and _choose_session(sessions, file, runs)
-            session = sessions[0]
+            session, n_faults = sessions[0], len(self.faults)
             try:
-                for result in self._read_file(file, session, runs, profiles):
+                for result in self._read_file(file, log, session, runs, profiles):
                     yield file, self._chosen(result, file)
                 if file is not log[-1]:
                     yield file, self._chosen(session.end_file(runs, None, file is live), file)
                 if is_copy and (session.cursor.replaying or session.cursor.overlap):
                     sessions[:2] = reversed(sessions[:2])  # it ended within the other
                 for unfinished in sessions if file is log[-1] else ():
-                    yield file, self._chosen(unfinished.finish(runs, None), file)
-            except UserError as fault:
-                if file.named or len(log) > 1 or not isinstance(fault, NotALogError):
-                    self.faults.append(str(fault))
+                    result = unfinished.finish(runs, None)
+                    if len(self.faults) > n_faults:  # the log may well go on in what was not read
+                        result.left_in_pause = None
+                    yield file, self._chosen(result, file)
+            except UserError as fault:  # the log lacks the clock that the period is given by
+                self.faults.append(str(fault))
             if file is live:
                 self.last_runs.add(session.cursor.run or "")
         for run in runs.runs:
@@ -149,21 +151,26 @@ class LogSet:
         return sessions[0]
 
     def _read_file(
-        self, file: LogFile, session: ParserSession, runs: RunIndex, profiles: Profiles
+        self, file: LogFile, log: Log, session: ParserSession, runs: RunIndex, profiles: Profiles
     ) -> Iterator[ParseResult]:
+        """As far as it can be read."""
         done, self._done_bytes = self._done_bytes, self._done_bytes + file.size
         blocks = self._parse_file(file, session)
         if self.may_fork and is_worth_a_child(file):
             blocks = parsed_by_child(blocks, session, file)
-        for block in blocks:
-            self.lines.total += block.n_lines
-            self.lines.too_long += block.too_long
-            result = session.count(block.items, block.shared_lines, runs, None)
-            for line in block.profiler_records:
-                profiles.take(line, file, result)
-            yield result
-            if self.progress:
-                self.progress(done + block.stored_bytes)
+        try:
+            for block in blocks:
+                self.lines.total += block.n_lines
+                self.lines.too_long += block.too_long
+                result = session.count(block.items, block.shared_lines, runs, None)
+                for line in block.profiler_records:
+                    profiles.take(line, file, result)
+                yield result
+                if self.progress:
+                    self.progress(done + block.stored_bytes)
+        except UserError as fault:
+            if file.named or len(log) > 1 or not isinstance(fault, NotALogError):
+                self.faults.append(str(fault))
 
     def _parse_file(self, file: LogFile, session: ParserSession) -> Iterator[ParsedBlock]:
         for lines, too_long, stored_bytes in blocks_in_order(file):

@@ -65,7 +65,7 @@ class LogFile:
     named: bool = True  # by the user, rather than found in a folder or an archive
     archive: Path | None = None
     member: int | None = None  # its place in the archive
-    fault: str | None = None  # of an archive that can't be read, or not to its end
+    fault: str | None = None  # of a folder or an archive that can't be read, or not to its end
     descriptor: int | None = None  # if it is open already; `path` then only names it
     later_dumps: tuple["LogFile", ...] = ()  # of the same JVM, if this is a JFR recording
 
@@ -137,9 +137,8 @@ def find_files(path: Path) -> list[LogFile]:
         return [LogFile(path)]
     found: list[LogFile] = []
     with reading(path):
-        named = not path.is_dir()
-        for file in [path] if named else _walk(path):
-            found += _files_in(file, named)
+        for file in _walk(path) if path.is_dir() else _files_in(path, named=True):
+            found.append(file)
             if len(found) > MAX_FILES:
                 raise too_many_files(path)
     if not found:
@@ -149,17 +148,29 @@ def find_files(path: Path) -> list[LogFile]:
 
 def _named_if_recordings(found: list[LogFile]) -> list[LogFile]:
     """With nothing else in their folder or archive, no log of the same JVM can be there."""
-    written = (file for file in found if file.size or file.path.suffix != ".jfr")
+    written = (
+        file for file in found if file.size or not (file.fault or file.path.suffix == ".jfr")
+    )
     if all(replace(file, named=True).is_recording for file in written):
         return [replace(file, named=bool(file.size)) for file in found]
     return found
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        yield from filter(Path.is_file, paths)
+def _walk(folder: Path) -> Iterator[LogFile]:
+    errors: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=errors.append):
+        folders[:] = sorted(filter(_is_searched, folders))
+        paths = (Path(parent, name) for name in sorted(filter(_is_searched, names)))
+        for path in filter(Path.is_file, paths):
+            yield from _files_in(path, named=False)
+    for error in errors:
+        fault = f"Can't read {error.filename}: {error.strerror}."
+        yield LogFile(Path(error.filename), named=False, fault=fault)
+
+
+def _is_searched(name: str) -> bool:
+    """Every volume has a lost+found, which only root can read."""
+    return not name.startswith(".") and name != "lost+found"
 
 
 def _files_in(path: Path, named: bool) -> list[LogFile]:

@@ -3,6 +3,7 @@
 import gzip
 import html
 import json
+import os
 import re
 import zipfile
 
@@ -14,6 +15,8 @@ from pipeline.files.jstat import check_files
 from pipeline.files.logs import group_logs
 from pipeline.files.period import Period
 from pipeline.files.reading import LogSet
+from pipeline.ingest.session import items_of
+from pipeline.model.event import Event
 from tests.support.corpus import analyzed, corpus
 from tests.support.logs import T0, header, pause, pauses
 from tests.support.needs import data, shared
@@ -126,6 +129,20 @@ def test_each_form_gives_the_clean_result(log, form, tmp_path):
     saved.write_bytes(FORMS[form](lines))
     assert analyzed([clean])["summary"]["pause_count"]
     assert essence(analyzed([saved])) == essence(analyzed([clean]))
+
+
+@pytest.mark.parametrize("row", ['"12:00:00","{}","node-a"', "{}\tnode-a"])
+@pytest.mark.parametrize(
+    "name", ["jdk11-cms-pressure", "jdk17-g1-leak", "jdk17-zgc-pressure", "jdk8-cms-steady-stopped"]
+)
+def test_a_log_in_one_column_of_a_table_gives_the_same_events(name, row):
+    def events(lines):
+        found = (item for item in items_of(lines) if isinstance(item, Event))
+        return [(e.name, e.uptime_seconds, e.duration_seconds, e.failures) for e in found]
+
+    lines = data(f"corpus/jvm/{name}.log").read_text().splitlines()[:1500]
+    assert any(name.startswith("Concurrent") for name, *_ in events(lines))
+    assert events(map(row.format, lines)) == events(lines)
 
 
 def test_an_applications_words_are_no_header_of_an_undecorated_log(tmp_path):
@@ -475,6 +492,39 @@ def test_a_bad_file_costs_only_itself(rotated, tmp_path):
     assert good.totals.pause_count == CASES["jdk21-g1-premature-rotated"]["pause_count"]
     for fault, cause in zip(logs.faults, ("cut short", "Can't read", "200 times"), strict=True):
         assert cause in fault
+
+
+def test_a_bad_last_file_does_not_cost_the_event_before_it(tmp_path):
+    full = "[{0}.000s][info][gc] GC({0}) Pause Full (System.gc()) 30M->10M(64M) 9.000ms\n"
+    (tmp_path / "gc.log.0").write_text("".join(map(full.format, (1, 2, 3))))
+    (tmp_path / "gc.log.1.gz").write_bytes(gzip.compress(b"lost")[:12])
+    logs = LogSet(group_logs([tmp_path]))
+    assert [event.gc_id for event in logs.events()] == [1, 2, 3]
+    assert logs.faults == [f"{tmp_path / 'gc.log.1.gz'} is cut short."]
+
+
+def test_a_file_that_is_cut_short_within_a_pause_is_no_hung_jvm(tmp_path):
+    lines = [*pauses(3, start=None), "[4.000s][info][gc,start] GC(3) Pause Full (System.gc())", ""]
+    (tmp_path / "gc.gz").write_bytes(gzip.compress("\n".join(lines).encode())[:-8])
+    analysis = analyze_logs(LogSet(group_logs([tmp_path / "gc.gz"])))
+    assert analysis.runs[0].totals.pause_count == 3
+    assert not analysis.findings()
+
+
+def test_a_folder_that_cannot_be_listed_is_a_fault(tmp_path, monkeypatch):
+    def scandir(path, listing=os.scandir):  # root can read a folder of any mode
+        if path != str(tmp_path):
+            raise PermissionError(13, "Permission denied", path)
+        return listing(path)
+
+    (tmp_path / "gc.log").write_text("\n".join(pauses(3)))
+    (tmp_path / "node-2").mkdir()
+    (tmp_path / "lost+found").mkdir()
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "scandir", scandir)
+        logs = LogSet(group_logs([tmp_path]))
+    assert len(list(logs.events())) == 3
+    assert logs.faults == [f"Can't read {tmp_path / 'node-2'}: Permission denied."]
 
 
 def test_an_archive_over_the_limit_is_refused_before_it_is_read(tmp_path):
