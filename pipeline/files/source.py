@@ -148,9 +148,7 @@ def find_files(path: Path) -> list[LogFile]:
 
 def _named_if_recordings(found: list[LogFile]) -> list[LogFile]:
     """With nothing else in their folder or archive, no log of the same JVM can be there."""
-    written = (
-        file for file in found if file.size or not (file.fault or file.path.suffix == ".jfr")
-    )
+    written = (file for file in found if file.size or file.path.suffix != ".jfr")
     if all(replace(file, named=True).is_recording for file in written):
         return [replace(file, named=bool(file.size)) for file in found]
     return found

@@ -12,7 +12,7 @@ Columns = dict[str, float | None]
 # JDK 17: Timestamp S0 S1 E O M CCS YGC YGCT FGC FGCT CGC CGCT GCT LGCC GCC
 _HEADER = lazy(r"\s*+(?:Timestamp)?+(?:\s*+[A-Z][A-Z01]{0,5}+\b){7,31}+\s*+")
 # The other forms, such as -gcnew and -gcold, would pass one generation off as the whole heap.
-_BOTH_GENERATIONS = lazy(r"\bEC?\s.*\bOC?\s")
+_BOTH_GENERATIONS = lazy(r"\s*+(?:Timestamp\s++)?+(?:NGCMN|S0C?)\s.*\sOC?\s")
 _CELL = lazy(rf"-|\ufffd|\?|NaN|{NUMBER}")  # JDK 8 prints 0/0 as the locale's NaN
 # A row by its shape alone: five cells or more, then YGC YGCT FGC FGCT.
 _ROW = lazy(r"\s*+(?:[-\d.,?\ufffd]++\s++){5,20}?(?:\d++\s++\d++[.,]\d{3}\s++){2}[-\d]")
@@ -48,12 +48,12 @@ class JstatReader(FormatReader, tag="jstat"):
     @staticmethod
     def claims(text: str) -> bool:
         text = _undated(text)
-        return bool(_BOTH_GENERATIONS.search(text) if _is_header(text) else _ROW.match(text))
+        return bool(_BOTH_GENERATIONS.match(text) if _is_header(text) else _ROW.match(text))
 
     def read(self, text: str) -> bool:
         text = _undated(text)
         if _is_header(text):
-            self.names = text.split() if _BOTH_GENERATIONS.search(text) else []
+            self.names = text.split() if _BOTH_GENERATIONS.match(text) else []
             if not self.names:
                 self.reject(text)
             return True
