@@ -29,16 +29,16 @@ class ReplayClock:
     def elapsed(self) -> float:
         return 0.0 if self.first is None else self.now - self.first
 
-    def start_of(self, seen: TimedEvent) -> float | None:
-        """The event's own stamp, if it has one. Every event is to be shown, in order."""
-        event, by_uptime = seen.event, seen.run.by_uptime
+    def start_of(self, timed: TimedEvent) -> float | None:
+        """The event's own stamp, if it has one. Call it for every event, in order."""
+        event, by_uptime = timed.event, timed.run.by_uptime
         uptime = event.uptime_seconds if by_uptime else None
         undated = event.start is None or event.time_estimated
-        if seen.position is None or (uptime is None and undated):
+        if timed.position is None or (uptime is None and undated):
             return None
-        start = seen.position - event.duration_seconds
-        last, self._last = self._last, seen
-        if last is None or _is_restart(last, seen):
+        start = timed.position - event.duration_seconds
+        last, self._last = self._last, timed
+        if last is None or _is_restart(last, timed):
             self.restarts += last is not None
             self._offset, self._zero = self.now, 0.0 if by_uptime else start
         return round(start - self._zero, 6) if uptime is None else uptime
@@ -58,19 +58,24 @@ def end_of(event: Event, start: float) -> float:
     return round(start + event.duration_seconds, 9)
 
 
-def is_unified(seen: TimedEvent) -> bool:
+def is_unified(timed: TimedEvent) -> bool:
     """JDK 8 can print ids too, but names its version when it does."""
-    return seen.event.gc_id is not None and not (seen.run.setup.version or "").startswith("1.")
+    return timed.event.gc_id is not None and not (timed.run.setup.version or "").startswith("1.")
 
 
-def _is_restart(last: TimedEvent, seen: TimedEvent) -> bool:
+def is_part_of_cycle(event: Event) -> bool:
+    """Generational ZGC has an event for each generation, and then one for the whole cycle."""
+    return event.name.endswith(" Generation")
+
+
+def _is_restart(last: TimedEvent, timed: TimedEvent) -> bool:
     """By uptime and headers. Dates also jump when the host's clock is set."""
-    was, now = last.position or 0.0, seen.position or 0.0
+    was, now = last.position or 0.0, timed.position or 0.0
     if was - now > SLACK_SECONDS or (was - now > JITTER_SECONDS and now < was / 2):
         return True
     # Pieces of one log under unlike names are runs of their own, though the clock goes on.
-    is_new = seen.run is not last.run
-    return is_new and (seen.run.has_header or seen.run.by_uptime != last.run.by_uptime)
+    is_new = timed.run is not last.run
+    return is_new and (timed.run.has_header or timed.run.by_uptime != last.run.by_uptime)
 
 
 @dataclass
@@ -94,7 +99,7 @@ class Replay:
         sampled = None
         for _, file, result in self.logs.read():
             # The old formats have no place for a failure.
-            events = [seen for seen in result.events if seen.event.kind != "failure"]
+            events = [timed for timed in result.events if timed.event.kind != "failure"]
             self.events += len(events)
             sampled = sampled or (file if result.samples or result.stacks else None)
             for run in result.runs():

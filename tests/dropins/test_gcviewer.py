@@ -12,7 +12,7 @@ import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
-from pipeline.dropins.gcviewer.export import MAX_SLICES, ChartSeries, SliceExtremes
+from pipeline.dropins.gcviewer.chart_data import MAX_SLICES, ChartSeries, SliceExtremes
 from pipeline.errors import UserError
 from tests.dropins.in_process import gcstream, saved
 from tests.support.corpus import analyzed, corpus

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from pipeline.dropins.gcviewer.export import ChartData, ChartSeries, GcViewerExport, Point
+from pipeline.dropins.gcviewer.chart_data import ChartData, ChartSeries, Point
+from pipeline.dropins.gcviewer.export import GcViewerExport
 from pipeline.dropins.gcviewer.model import SummaryModel
 from pipeline.model.units import duration
 from pipeline.views.text import plain, shortened

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple, replace
 
-from pipeline.dropins.replay import ReplayClock, end_of, is_unified
+from pipeline.dropins.replay import ReplayClock, end_of, is_part_of_cycle, is_unified
 from pipeline.ingest.result import TimedEvent
 from pipeline.model.event import COLLECTING_KINDS, Event, Usage
 from pipeline.parsers.details import remainder
@@ -46,8 +46,8 @@ class ViewerEvent(NamedTuple):
         return old
 
 
-def viewer_event(seen: TimedEvent, clock: ReplayClock) -> ViewerEvent:
-    event, start, unified = seen.event, clock.start_of(seen), is_unified(seen)
+def viewer_event(timed: TimedEvent, clock: ReplayClock) -> ViewerEvent:
+    event, start, unified = timed.event, clock.start_of(timed), is_unified(timed)
     heap = _printed_heap(event, unified)
     if start is None:
         return ViewerEvent(event, heap)
@@ -59,7 +59,7 @@ def viewer_event(seen: TimedEvent, clock: ReplayClock) -> ViewerEvent:
 
 
 def _printed_heap(event: Event, unified: bool) -> Usage:
-    if event.heap and event.name.endswith(" Generation"):
+    if event.heap and is_part_of_cycle(event):
         # ZGC gives the use again when the whole cycle ends, but not the capacity.
         return Usage(capacity_bytes=event.heap.capacity_bytes)
     if event.heap and unified and event.young and event.old:

@@ -1,16 +1,11 @@
-"""Turns a log's events, in order, into the lines that the PrintGCStats script would print.
-
-The script prints line numbers, so events and the timings between them are numbered first.
-"""
+"""Turns a log's events, in order, into the lines that the PrintGCStats script would print."""
 
 import math
-from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from msgspec import field
-
+from pipeline.dropins.printgcstats.numbering import NumberedEvents
 from pipeline.dropins.printgcstats.table import (
     GC,
     MB,
@@ -31,8 +26,7 @@ from pipeline.errors import UserError
 from pipeline.files.reading import LogSet
 from pipeline.ingest.result import TimedEvent
 from pipeline.model.event import Event
-from pipeline.parsers.items import ACCUMULATED, APPLICATION, Item, Timing
-from pipeline.parsers.reader import LogReader
+from pipeline.parsers.items import ACCUMULATED, APPLICATION, Timing
 
 NAMES = ("cpus", "ncpu", "interval", "plot", "plotcolumns", "verbose")
 MAX_CPUS = 100_000
@@ -41,108 +35,6 @@ MIN_VALUE = 1e-6  # cpus and interval are divisors
 _TIMING_ROWS = {APPLICATION: "apptime(s)", **PHASE_ROWS}
 # The share of all allocation that the table may miss without a warning.
 MAX_UNCOUNTED_SHARE = 0.1
-MAX_WAITING_TIMINGS = 10_000
-
-
-class LineIndex:
-    """Events and timings in the order of their lines, until they are taken."""
-
-    def __init__(self) -> None:
-        self.line = 0
-        self._entries: OrderedDict[int, tuple[int, Event | Timing]] = OrderedDict()
-
-    def enter(self, entry: Event | Timing) -> None:
-        """An event that is held for its details keeps the line on which it was first entered."""
-        self._entries.setdefault(id(entry), (self.line, entry))
-
-    def line_of(self, event: Event) -> int:
-        return self._entries.get(id(event), (self.line, event))[0]
-
-    def take_through(self, event: Event) -> Iterator[tuple[int, Timing]]:
-        """The timings before this event. Events before it were dropped on their way."""
-        while id(event) in self._entries:
-            yield from self._take_first()
-
-    def take_leading(self) -> Iterator[tuple[int, Timing]]:
-        """The timings that no event comes before."""
-        while self._entries and isinstance(next(iter(self._entries.values()))[1], Timing):
-            yield from self._take_first()
-
-    def take_all(self) -> Iterator[tuple[int, Timing]]:
-        while self._entries:
-            yield from self._take_first()
-
-    def _take_first(self) -> Iterator[tuple[int, Timing]]:
-        _, (line, entry) = self._entries.popitem(last=False)
-        if isinstance(entry, Timing):
-            yield line, entry
-
-
-class NumberingReader(LogReader):
-    """It goes line by line, which is slower, and it can't be saved."""
-
-    ledger: LineIndex = field(default_factory=LineIndex)
-
-    def read(self, lines: Iterable[str]) -> list[Item]:
-        items: list[Item] = []
-        for line in lines:
-            self.ledger.line += 1
-            new = super().read((line,))
-            self._enter(new)
-            items += new
-        return items
-
-    def _enter(self, items: list[Item]) -> None:
-        enter, current = self.ledger.enter, self.current
-        if current is None:
-            return
-        while current.timings:
-            enter(current.timings.popleft())
-        for item in (*items, current.held, *current.queued):
-            if isinstance(item, Event):
-                enter(item)
-
-
-class NumberedEvents:
-    """A timing waits for the event after it. If that is a repeat, the timing is left out too.
-
-    That also drops the timings at the end of the earlier file, which the later one then gives.
-    """
-
-    def __init__(self, logs: LogSet) -> None:
-        """The logs must be unread."""
-        self._ledger = LineIndex()
-        self._repeats: deque[Event] = deque()
-        self._waiting: deque[tuple[int, Timing]] = deque()
-        logs.new_reader = lambda: NumberingReader(ledger=self._ledger)
-        logs.on_repeat = self._repeats.append
-
-    def by_line(
-        self, batches: Iterable[list[TimedEvent]]
-    ) -> Iterator[tuple[int, TimedEvent | Timing]]:
-        """What was read from the logs, with the timings put back in their places."""
-        ledger = self._ledger
-        for batch in batches:
-            for seen in batch:
-                line = ledger.line_of(seen.event)
-                self._drop_repeats(until=line)
-                yield from self._release(keep=0)
-                yield from ledger.take_through(seen.event)
-                yield line, seen
-            self._drop_repeats(until=ledger.line)
-            self._waiting += ledger.take_leading()
-            yield from self._release(keep=MAX_WAITING_TIMINGS)
-        yield from self._release(keep=0)
-        yield from ledger.take_all()
-
-    def _drop_repeats(self, until: int) -> None:
-        while self._repeats and self._ledger.line_of(self._repeats[0]) <= until:
-            self._waiting += self._ledger.take_through(self._repeats.popleft())
-            self._waiting.clear()
-
-    def _release(self, keep: int) -> Iterator[tuple[int, Timing]]:
-        while len(self._waiting) > keep:
-            yield self._waiting.popleft()
 
 
 @dataclass(frozen=True)
@@ -256,26 +148,26 @@ class PrintGCStats:
             sample = RowValue(_TIMING_ROWS[timing.name], timing.seconds)
             yield from self._record([sample], timing.uptime_seconds, line)
 
-    def _take_event(self, seen: TimedEvent, line: int) -> Iterator[str]:
-        event, clock = seen.event, self._replay.clock
-        stamp = clock.start_of(seen)
+    def _take_event(self, timed: TimedEvent, line: int) -> Iterator[str]:
+        event, clock = timed.event, self._replay.clock
+        stamp = clock.start_of(timed)
         if stamp is not None and event.kind != "pause":
             stamp = end_of(event, stamp)
-        samples = self._samples(seen)
+        samples = self._samples(timed)
         yield from self._record(samples, stamp, line)
         if samples and stamp is not None and event.kind != "safepoint" and not is_cms_mark(event):
             clock.advance(stamp)
             if self._intervals:
                 yield from self._intervals.block_if_due(clock, line)
 
-    def _samples(self, seen: TimedEvent) -> list[RowValue]:
-        event = seen.event
+    def _samples(self, timed: TimedEvent) -> list[RowValue]:
+        event = timed.event
         if event.kind == "safepoint":
             return [RowValue("safept(s)", event.duration_seconds)]
         if event.kind == "pause":
             if event.collector == "G1" and event.generation == "young":
                 self._in_early_g1 = event.cause is None
-            return self._pause_samples(event, is_unified(seen))
+            return self._pause_samples(event, is_unified(timed))
         if self._in_early_g1 and event.collector == "G1":
             self._left_out_marking = True
             return []

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pipeline.dropins.replay import ReplayClock
+from pipeline.dropins.replay import ReplayClock, is_part_of_cycle
 from pipeline.model.event import Event, Usage
 from pipeline.parsers.details import YOUNG_GENERATIONS
 from pipeline.parsers.items import ACCUMULATED
@@ -301,7 +301,7 @@ def _of_old_collection(event: Event, old: Usage) -> _BytesByRow:
 def _as_measured(event: Event) -> _BytesByRow:
     amounts = {"alloc": event.allocated_bytes, "promo": event.promoted_bytes}
     heap, young, old = event.heap or _UNKNOWN, event.young or _UNKNOWN, event.old or _UNKNOWN
-    if event.name.endswith(" Generation"):  # ZGC gives the use again when the whole cycle ends
+    if is_part_of_cycle(event):  # ZGC gives the use again when the whole cycle ends
         return amounts | {"commit": heap.capacity_bytes}
     return amounts | {
         "used0": None if event.full else young.before_bytes,
