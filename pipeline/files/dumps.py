@@ -29,7 +29,7 @@ def join_dumps(files: Iterable[LogFile]) -> list[LogFile]:
 
 
 def _origin_of(file: LogFile) -> _JfrDumpStart | None:
-    """Whoever reads the file in earnest will report its faults."""
+    """The file's faults are reported when it is read whole."""
     if file.is_pipe or not file.is_recording:
         return None
     with suppress(UserError), closing(recording_files([file])) as files:

@@ -72,9 +72,10 @@ class Diagnosis:
         policy = Policy(self.policy.of(self.labels).thresholds) if self.labels.app else self.policy
         fleet = [v for run, labels in runs if (v := summary_of(run, labels, True, True))]
         of_peers = judge_fleet([survey_peers(fleet, policy)], policy)
-        found = {(f.row, f.verdict.code): (f.verdict, None) for f in of_peers}
-        dated: dict[Any, tuple[Verdict, float | None]] = {**found}
-        for now, upto in _moments([replace(run, alive=False) for run in fleet]):
+        dated: dict[Any, tuple[Verdict, float | None]] = {
+            (found.row, found.verdict.code): (found.verdict, None) for found in of_peers
+        }
+        for now, upto in _run_ends([replace(run, alive=False) for run in fleet]):
             for loop in judge_restarts(upto, now, policy):
                 dated[loop.row, loop.verdict.code] = loop.verdict, now
         for (row, _), (verdict, at) in dated.items():
@@ -101,7 +102,7 @@ class Diagnosis:
                 del episodes[mildest.number]
 
 
-def _moments(fleet: list[RunSummary]) -> Iterator[tuple[float, list[RunSummary]]]:
+def _run_ends(fleet: list[RunSummary]) -> Iterator[tuple[float, list[RunSummary]]]:
     """The end of each run, with the runs of its app or log that had ended by then."""
     places: dict[tuple[str | None, ...], list[RunSummary]] = defaultdict(list)
     for run in sorted(fleet, key=lambda run: run.last):

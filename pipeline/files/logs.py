@@ -1,24 +1,21 @@
 """Which files are one log, whatever they are called, and in what order."""
 
 import math
-import re
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import combinations, islice, pairwise, product
-from operator import gt
+from itertools import islice
 from pathlib import Path
 
 from pipeline.errors import UserError
 from pipeline.files.binaries import HEAD_BYTES, looks_binary
 from pipeline.files.recorded_logs import refuse_log_and_recording
+from pipeline.files.same_jvm import files_of_one_jvm
 from pipeline.files.source import LogFile, NotALogError, blocks, find_files, lines_of
 from pipeline.ingest.log_names import is_live, without_rotation
-from pipeline.ingest.samples import form_of
-from pipeline.ingest.session import FileStart, file_start, items_of
+from pipeline.ingest.session import FileStart, file_start
 from pipeline.model.event import Event
-from pipeline.model.sample import Sample
 from pipeline.parsers.profiler.decoding import MARKER
 from pipeline.parsers.reader import LogReader
 
@@ -27,13 +24,6 @@ OPENING_LINES = 100_000
 SAME_START_SECONDS = 0.1
 
 Log = Sequence[LogFile]
-SEARCHED_LINES = 5000
-JSTAT_ROWS = 200
-MAX_TWINS = 4  # of the files that begin alike, so many are compared with each file
-_DURATION = re.compile(r"\d[.,]\d{3}")
-_RISING = ("Timestamp", "YGC", "YGCT", "FGC", "FGCT", "CGC", "CGCT")
-
-Row = dict[str, float]
 
 
 def group_logs(paths: Sequence[Path]) -> list[list[LogFile]]:
@@ -167,80 +157,3 @@ def _may_have_gc_content(file: LogFile) -> bool:
             if reader.recognised or any(MARKER in line for line in block.lines):
                 return True
     return False
-
-
-def files_of_one_jvm(files: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]:
-    stored = [file for file in files if not file.is_pipe]
-    by_line: dict[str | None, list[LogFile]] = defaultdict(list)
-    for file in stored:
-        by_line[_telling_line(file)].append(file)
-    for file in stored:
-        for line in by_line.keys() & lines_of(file):
-            # Twins may begin alike, but only a copy also ends with lines that the other has.
-            for other in by_line[line][:MAX_TWINS]:
-                if other is not file and (_has_end_of(file, other) or _has_end_of(other, file)):
-                    yield file, other
-    by_folder: dict[Path, dict[str, dict[LogFile, list[Row]]]] = defaultdict(dict)
-    for file in stored:
-        form, rows = _jstat_rows(file)
-        if rows:
-            by_folder[file.path.parent].setdefault(form, {})[file] = rows
-    for forms in by_folder.values():
-        for ones, others in combinations(forms.values(), 2):
-            pairs = product(ones.items(), others.items())
-            yield from ((a, b) for (a, ours), (b, theirs) in pairs if _are_of_one_jvm(ours, theirs))
-
-
-def _has_end_of(file: LogFile, other: LogFile) -> bool:
-    """But for its very last line, which may be cut."""
-    last = deque(filter(_DURATION.search, lines_of(other)), maxlen=3)
-    return not set(list(last)[:-1] or last).difference(lines_of(file))
-
-
-def _telling_line(file: LogFile) -> str | None:
-    """A line that no other JVM writes: the one with its first pause's duration, or a jstat row."""
-    reader, telling = LogReader(), None
-    for line in islice(lines_of(file), SEARCHED_LINES):
-        telling = line if _DURATION.search(line) else telling
-        for item in (*reader.read((line,)), *reader.held):
-            if isinstance(item, Event) and item.kind == "pause":
-                return telling
-            if isinstance(item, Sample) and any(counter.seconds for counter in item.collectors):
-                return telling
-    return None
-
-
-def _jstat_rows(file: LogFile) -> tuple[str, list[Row]]:
-    """The form, and the rising columns of its first rows."""
-    items = items_of(islice(lines_of(file), JSTAT_ROWS))
-    samples = [item for item in items if isinstance(item, Sample)]
-    form = form_of(samples[0]) if samples else ""
-    columns = (sample.columns for sample in samples if form_of(sample) == form)
-    return form, [{name: row[name] or 0.0 for name in _RISING if name in row} for row in columns]
-
-
-def _are_of_one_jvm(ours: list[Row], theirs: list[Row]) -> bool:
-    """Two forms of jstat, whose counters rise together and agree in a way that chance would not."""
-    shared = [name for name in ours[0] if name in theirs[0]]
-    states, others = (
-        {tuple(map(row.__getitem__, shared)) for row in rows} for rows in (ours, theirs)
-    )
-    if any(any(map(gt, earlier, later)) for earlier, later in pairwise(sorted(states | others))):
-        return False
-    times = [n for n, name in enumerate(shared) if name.endswith("T")]
-    # ZGC's pauses are too short for jstat to show their time, so there the counts must do.
-    telling = times if any(max(states)[n] for n in times) else times and range(len(shared))
-    agree = any(state[n] for state in states & others for n in telling)
-    return agree or ("Timestamp" in shared and _interleave(ours, theirs))
-
-
-def _interleave(ours: list[Row], theirs: list[Row]) -> bool:
-    def inside(rows: list[Row], others: list[Row]) -> int:
-        first, last = (_collections(others[end]) for end in (0, -1))
-        return len({n for row in rows if first < (n := _collections(row)) < last})
-
-    return min(inside(ours, theirs), inside(theirs, ours)) >= 2
-
-
-def _collections(row: Row) -> float:
-    return sum(count for name, count in row.items() if name.endswith("GC"))

@@ -19,12 +19,12 @@ class PolicyWatcher:
     def __init__(self, policy: Policy, path: Path | None) -> None:
         """At the start there is no last good file, so a bad one is raised."""
         self.policy, self._path = policy, path
-        self._seen = policy_bytes(path) if path else b""
-        self._content: bytes | None = self._seen  # the latest that was judged
+        self._latest = policy_bytes(path) if path else b""
+        self._checked: bytes | None = self._latest  # whether it proved good or bad
         self._looked_at = 0.0
         self.fault: str | None = None
         if path:
-            policy.replace(policy_rules(self._seen, path))
+            policy.replace(policy_rules(self._latest, path))
 
     def look(self) -> None:
         if not self._path or time.monotonic() - self._looked_at < LOOK_SECONDS:
@@ -38,12 +38,14 @@ class PolicyWatcher:
             self.fault = str(error)
 
     def _load(self, path: Path) -> None:
-        """Only what was seen twice, as half of a file that is being written may be valid too."""
-        before, judged, self._content = self._seen, self._content, None
-        self._seen = policy_bytes(path)
-        self._content = judged
-        if self._seen == before and self._seen != judged:
-            self._content = self._seen
-            self.policy.replace(policy_rules(self._seen, path))
+        """Only what was read twice, as half of a file that is being written may be valid too."""
+        try:
+            before, self._latest = self._latest, policy_bytes(path)
+        except UserError:
+            self._checked = None  # so that the fault clears if the same file comes back
+            raise
+        if self._latest == before and self._latest != self._checked:
+            self._checked = self._latest
+            self.policy.replace(policy_rules(self._latest, path))
             self.fault = None
             log.info("The policy file %s is in force, with %d rules.", path, len(self.policy.rules))

@@ -15,7 +15,7 @@ from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
 from pipeline.ingest.session import FileStart, items_of
 from pipeline.model.event import Event
 
-COMPARED_PAUSES, TELLING_PAUSES = 8, 3
+COMPARED_PAUSES, MIN_PAUSES = 8, 3
 SAME_LENGTH_SECONDS = 0.002
 SAME_GAP_SECONDS = 0.005
 
@@ -58,7 +58,7 @@ def _are_alike(ours: Sequence[_Pause], theirs: Sequence[_Pause]) -> bool:
     pairs = list(zip(ours, theirs, strict=False))
     if any(abs(one.seconds - other.seconds) > SAME_LENGTH_SECONDS for one, other in pairs):
         return False
-    if len(pairs) < TELLING_PAUSES:  # so few could be alike by chance, unless their dates agree
+    if len(pairs) < MIN_PAUSES:  # so few could be alike by chance, unless their dates agree
         walls = ((one.end.wall, other.end.wall) for one, other in pairs)
         return all(a and b and abs(a - b) < SAME_GAP_SECONDS for a, b in walls)
     shifts = [s for one, other in pairs if (s := _shift(one.end, other.end)) is not None]

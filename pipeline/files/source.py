@@ -246,7 +246,7 @@ def blocks(file: LogFile) -> Iterator[Block]:
 
 
 def lines_of(file: LogFile) -> Iterator[str]:
-    """For a look at a file. Whoever reads it in earnest will report its faults."""
+    """For a look at a file. Its faults are reported when it is read whole."""
     with suppress(UserError):
         for block in blocks(file):
             yield from block.lines

@@ -1,0 +1,108 @@
+"""Finds files of different names that are one JVM's: copies of a log, and two forms of jstat."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, pairwise, product
+from operator import gt
+from pathlib import Path
+
+from pipeline.files.source import LogFile, lines_of
+from pipeline.ingest.samples import form_of
+from pipeline.ingest.session import items_of
+from pipeline.model.event import Event
+from pipeline.model.sample import Sample
+from pipeline.parsers.reader import LogReader
+
+SEARCHED_LINES = 5000
+JSTAT_ROWS = 200
+MAX_COMPARED = 4  # of the files that begin alike, with each file
+_DURATION = re.compile(r"\d[.,]\d{3}")
+_RISING = ("Timestamp", "YGC", "YGCT", "FGC", "FGCT", "CGC", "CGCT")
+
+Row = dict[str, float]
+
+
+def files_of_one_jvm(files: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]:
+    stored = [file for file in files if not file.is_pipe]
+    yield from _copies(stored)
+    yield from _jstat_pairs(stored)
+
+
+def _copies(stored: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]:
+    by_line: dict[str | None, list[LogFile]] = defaultdict(list)
+    for file in stored:
+        by_line[_identifying_line(file)].append(file)
+    for file in stored:
+        for line in by_line.keys() & lines_of(file):
+            # Two JVMs may begin alike, but only a copy also ends with lines that the other has.
+            for other in by_line[line][:MAX_COMPARED]:
+                if other is not file and (_has_end_of(file, other) or _has_end_of(other, file)):
+                    yield file, other
+
+
+def _jstat_pairs(stored: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]:
+    by_folder: dict[Path, dict[str, dict[LogFile, list[Row]]]] = defaultdict(dict)
+    for file in stored:
+        form, rows = _jstat_rows(file)
+        if rows:
+            by_folder[file.path.parent].setdefault(form, {})[file] = rows
+    for forms in by_folder.values():
+        for ones, others in combinations(forms.values(), 2):
+            pairs = product(ones.items(), others.items())
+            yield from ((a, b) for (a, ours), (b, theirs) in pairs if _are_of_one_jvm(ours, theirs))
+
+
+def _has_end_of(file: LogFile, other: LogFile) -> bool:
+    """But for its very last line, which may be cut."""
+    last = deque(filter(_DURATION.search, lines_of(other)), maxlen=3)
+    return not set(list(last)[:-1] or last).difference(lines_of(file))
+
+
+def _identifying_line(file: LogFile) -> str | None:
+    """A line that no other JVM writes: the one with its first pause's duration, or a jstat row."""
+    reader, timed_line = LogReader(), None
+    for line in islice(lines_of(file), SEARCHED_LINES):
+        timed_line = line if _DURATION.search(line) else timed_line
+        for item in (*reader.read((line,)), *reader.held):
+            if isinstance(item, Event) and item.kind == "pause":
+                return timed_line
+            if isinstance(item, Sample) and any(counter.seconds for counter in item.collectors):
+                return timed_line
+    return None
+
+
+def _jstat_rows(file: LogFile) -> tuple[str, list[Row]]:
+    """The form, and the rising columns of its first rows."""
+    items = items_of(islice(lines_of(file), JSTAT_ROWS))
+    samples = [item for item in items if isinstance(item, Sample)]
+    form = form_of(samples[0]) if samples else ""
+    columns = (sample.columns for sample in samples if form_of(sample) == form)
+    return form, [{name: row[name] or 0.0 for name in _RISING if name in row} for row in columns]
+
+
+def _are_of_one_jvm(ours: list[Row], theirs: list[Row]) -> bool:
+    """Two forms of jstat, whose counters rise together and agree in a way that chance would not."""
+    shared = [name for name in ours[0] if name in theirs[0]]
+    states, others = (
+        {tuple(map(row.__getitem__, shared)) for row in rows} for rows in (ours, theirs)
+    )
+    if any(any(map(gt, earlier, later)) for earlier, later in pairwise(sorted(states | others))):
+        return False
+    times = [n for n, name in enumerate(shared) if name.endswith("T")]
+    # ZGC's pauses are too short for jstat to show their time, so there the counts must do.
+    compared = times if any(max(states)[n] for n in times) else times and range(len(shared))
+    agree = any(state[n] for state in states & others for n in compared)
+    return agree or ("Timestamp" in shared and _interleave(ours, theirs))
+
+
+def _interleave(ours: list[Row], theirs: list[Row]) -> bool:
+    def inside(rows: list[Row], others: list[Row]) -> int:
+        first, last = (_collections(others[end]) for end in (0, -1))
+        return len({n for row in rows if first < (n := _collections(row)) < last})
+
+    return min(inside(ours, theirs), inside(theirs, ours)) >= 2
+
+
+def _collections(row: Row) -> float:
+    return sum(count for name, count in row.items() if name.endswith("GC"))
