@@ -15,6 +15,7 @@ from pipeline.parsers.gc_words import GC_WORDS
 
 MAX_NAME_LENGTH = 120
 MAX_LINE_LENGTH = 500
+MAX_FLAGS = 200
 MASK = "***"
 
 _NUMBER = r"-?+\d{1,20}+(?:\.\d{1,20}+)?+[kKmMgGtT]?+[bB]?+"
@@ -171,6 +172,11 @@ def masked_command(text: str) -> str:
 def jvm_flags(command: str) -> list[str]:
     """The -X and -XX options of a command line, masked."""
     return [word for word in masked_command(command).split() if _is_jvm_flag(word)]
+
+
+def setup_flags(command: str) -> tuple[str, ...]:
+    """Those that a `JvmSetup` keeps."""
+    return tuple(map(clip, jvm_flags(command)[:MAX_FLAGS]))
 
 
 def masked_path(path: str | None) -> str | None:

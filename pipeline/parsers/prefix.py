@@ -35,7 +35,7 @@ _SURE = lazy(
 )
 _RULES = RuleTable(runtime.rules, has_id=False)
 _FIRST_WORD = lazy(rf"(?:{'|'.join(_RULES)})\b")
-# Whatever teaches has one of these. Most of an application's lines have none.
+# A line that can show a prefix has one of these. Few of an application's lines do.
 _HINT = lazy("|".join([*_RULES, r"VM \(", "S0", "NGCMN"]))
 # JDK 8 has these too, behind its stamps. So they show a prefix only if a header had the same.
 _SAFEPOINT_WORDS = ("Application", "Entering", "Total", "Safepoint")

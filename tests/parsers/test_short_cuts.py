@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from pipeline.parsers.hotspot_classic import reader as classic
-from pipeline.parsers.hotspot_classic.whole import read_whole
+from pipeline.parsers.hotspot_classic.fast_path import read_common_line
 from pipeline.parsers.hotspot_unified import reader as unified
 from pipeline.parsers.reader import LogReader
 from tests.parsers.reading import lines_of
@@ -45,8 +45,8 @@ def steps(batches):
 def assert_same_without_short_cuts(batches):
     quick = steps(batches)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(classic, "read_whole", lambda log, text: False)
-        patch.setattr(unified, "_MAX_REMEMBERED_LENGTH", -1)
+        patch.setattr(classic, "read_common_line", lambda log, text: False)
+        patch.setattr(unified, "_MAX_CACHED_LENGTH", -1)
         patch.setattr(unified, "_HINT", re.compile(""))
         patch.setattr(classic._SCANNER, "_distinctive", re.compile(""))
         assert quick == steps(batches)
@@ -64,7 +64,7 @@ def test_every_form_of_a_whole_line():
         f"{stamps}[GC{cause} {generation} 900K->80K(2000K), 0.0071546 secs]{times}"
         for stamps, cause, generation, times in product(STAMPS, CAUSES, GENERATIONS, TIMES)
     ]
-    assert sum(read_whole(classic.ClassicReader(), line) for line in lines) > len(lines) / 2
+    assert sum(read_common_line(classic.ClassicReader(), line) for line in lines) > len(lines) / 2
     chance = random.Random(4)
     for line in lines:
         assert_same_without_short_cuts([[line], *([other] for other in chance.sample(lines, 3))])

@@ -12,9 +12,9 @@ from pipeline.parsers.figures import NUMBER, SIZE, ImplausibleError, lazy, numbe
 from pipeline.parsers.format import RECORD
 from pipeline.parsers.hotspot_classic import contents, records, region_collectors, runtime
 from pipeline.parsers.hotspot_classic.contents import TIMES
+from pipeline.parsers.hotspot_classic.fast_path import read_common_line
 from pipeline.parsers.hotspot_classic.records import Stamps, are_shuffled, spliced_stamps
 from pipeline.parsers.hotspot_classic.state import ClassicState, Found, Scanner, Tokens
-from pipeline.parsers.hotspot_classic.whole import read_whole
 from pipeline.parsers.masking import clip, masked_line
 
 # JDK 8 CMS: 2.667: [CMS-concurrent-mark: 0.010/0.014 secs] [Times: user=0.01 sys=0.00, ...]
@@ -131,7 +131,7 @@ def _other_bracket(log: ClassicState, found: Found) -> None:
 
 
 @_last_resort.on(r"\[")
-def _stranger(log: ClassicState, found: Found) -> None:
+def _unclosed_bracket(log: ClassicState, found: Found) -> None:
     log.strangers += 1
 
 
@@ -139,7 +139,7 @@ _SCANNER = Scanner(
     [*records.tokens, *contents.tokens, *region_collectors.tokens, *runtime.tokens, *_last_resort]
 )
 # An application's lines have these too.
-_BRACKETS_ONLY = {_other_bracket, _stranger, records.close_untimed}
+_BRACKETS_ONLY = {_other_bracket, _unclosed_bracket, records.close_untimed}
 
 
 class ClassicReader(ClassicState, tag="classic"):
@@ -150,7 +150,7 @@ class ClassicReader(ClassicState, tag="classic"):
     def read(self, text: str) -> bool:
         self.line_rejected = False
         is_clear = not (self.record or self.remark or self.brackets or self.fragment)
-        if is_clear and read_whole(self, text):
+        if is_clear and read_common_line(self, text):
             return True
         fragment, self.fragment = self.fragment, ""
         if self.record and not fragment and _TRIMMED_SIZES.match(text):

@@ -6,11 +6,9 @@ from pipeline.parsers.figures import BYTES, MAX_BYTES, SIZE, LineStamp, lazy, mo
 from pipeline.parsers.hotspot_classic.records import stamps_before
 from pipeline.parsers.hotspot_classic.state import ClassicState, Found, Tokens
 from pipeline.parsers.items import APPLICATION, RunMarker, Timing
-from pipeline.parsers.masking import clip, jvm_flags, masked_version
+from pipeline.parsers.masking import masked_version, setup_flags
 
 tokens = Tokens()
-
-MAX_FLAGS = 200
 
 # The first that is set decides, as ParNew can serve either CMS or the serial old generation.
 _COLLECTORS = {
@@ -100,7 +98,7 @@ def _flags(log: ClassicState, found: Found) -> None:
     collector = next((name for flag, name in _COLLECTORS.items() if flag in text), None)
     log.rotated = False
     log.learn(
-        flags=tuple(map(clip, jvm_flags(text)[:MAX_FLAGS])),
+        flags=setup_flags(text),
         collector=collector or log.setup.collector,
         **settings,
     )

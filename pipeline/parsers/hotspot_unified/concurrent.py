@@ -44,7 +44,7 @@ _OUTCOME = (
     rf"(?P<before>{SIZE})\((?P<percent>{COUNT})%\)->(?P<after>{SIZE})\({COUNT}%\)"
     rf"(?: (?P<seconds>{NUMBER})s)?"
 )
-_LEAST_TELLING_PERCENT = 20  # it is rounded, so a smaller one tells the heap's size too roughly
+_MIN_PERCENT = 20  # it is rounded, so a smaller one tells the heap's size too roughly
 _CELL = lazy(rf" (?P<negative>-)?(?P<size>{SIZE}) \(")
 
 
@@ -180,7 +180,7 @@ def _end_zgc(log: UnifiedState, line: Line, found: Found) -> None:
         untimed = not found["seconds"] and cycle.began is None
         log.learn(hides_pauses=True, hides_concurrent_time=untimed)
     is_sized = log.setup.heap_max_bytes or log.setup.heap_max_estimate_bytes
-    if not is_sized and (percent := int(found["percent"])) >= _LEAST_TELLING_PERCENT:
+    if not is_sized and (percent := int(found["percent"])) >= _MIN_PERCENT:
         log.learn(heap_max_estimate_bytes=100 * size(found["before"]) // percent)
     log.saw_zgc_cycle = True
     log.put(event)

@@ -15,9 +15,9 @@ _WITH_ID = RuleTable(_RULES, has_id=True)
 _WITHOUT_ID = RuleTable(_RULES, has_id=False)
 
 # Most messages of a collection are, to the digit, those of a recent one.
-_remembered_meaning = lru_cache(maxsize=2048)(_WITH_ID.meaning)
-_remembered_id = lru_cache(maxsize=64)(id_in)
-_MAX_REMEMBERED_LENGTH = 300
+_cached_meaning = lru_cache(maxsize=2048)(_WITH_ID.meaning)
+_cached_id = lru_cache(maxsize=64)(id_in)
+_MAX_CACHED_LENGTH = 300
 
 _OUR_TAGS = lazy(r"(?:\d[mn]?s|\d|info|debug|trace) *+\]\[(?:gc|safepoint)[a-z,]*+ *+\]$")
 _DISTINCTIVE = lazy(f"{runtime.USING}|{runtime.VERSION}|{runtime.SAFEPOINT}")
@@ -86,10 +86,10 @@ class UnifiedReader(UnifiedState, tag="unified"):
         # Most lines are details, which need only their GC id and are read sooner with no frame.
         label, _, message = text.partition("] ")[2].partition(") ")
         try:
-            if len(text) <= _MAX_REMEMBERED_LENGTH and (gc_id := _remembered_id(label)) is not None:
+            if len(text) <= _MAX_CACHED_LENGTH and (gc_id := _cached_id(label)) is not None:
                 if self.header or self.preamble:
                     self.leave_header()
-                if (meaning := _remembered_meaning(message)) and meaning[2]:
+                if (meaning := _cached_meaning(message)) and meaning[2]:
                     if self.held is not None and self.held.text:
                         self._quote_cpu_times(self.held, gc_id, text)
                     meaning[0](self, gc_id, meaning[1])
@@ -105,8 +105,8 @@ class UnifiedReader(UnifiedState, tag="unified"):
         _, gc_id, _, message = line.groups()
         if gc_id and (self.header or self.preamble):
             self.leave_header()
-        if gc_id and len(message) <= _MAX_REMEMBERED_LENGTH:
-            meaning = _remembered_meaning(message)
+        if gc_id and len(message) <= _MAX_CACHED_LENGTH:
+            meaning = _cached_meaning(message)
         else:
             meaning = (_WITH_ID if gc_id else _WITHOUT_ID).meaning(message)
         if meaning is None:

@@ -79,7 +79,7 @@ def _exit(log: UnifiedState, line: Line, found: Found) -> None:
 
 
 def _facts(found: Found) -> dict[str, int]:
-    """In the patterns below, each group is named after its field of Setup."""
+    """In the patterns below, each group is named after its field of JvmSetup."""
     return {
         field: size(text if text[-1].isalpha() else text + "B")
         for field, text in found.groupdict().items()
@@ -95,27 +95,27 @@ def _keep_for_header(log: UnifiedState, line: Line, found: Found) -> None:
     log.preamble |= _facts(found)
 
 
-def _states(handler: Handler, words: str, pattern: str) -> None:
+def _on_header(handler: Handler, words: str, pattern: str) -> None:
     rules.on(words, pattern, has_id=False)(handler)
 
 
 # JDK 17 G1: CPUs: 2 total, 4 available
-_states(_learn, "CPUs", rf"CPUs: {COUNT} total, (?P<cpus>{COUNT}) available")
+_on_header(_learn, "CPUs", rf"CPUs: {COUNT} total, (?P<cpus>{COUNT}) available")
 # JDK 17 G1: Heap Max Capacity: 192M
 # JDK 17 ZGC: Max Capacity: 400M
-_states(_learn, "Heap Max", rf"(?:Heap )?Max Capacity: (?P<heap_max_bytes>{SIZE})")
+_on_header(_learn, "Heap Max", rf"(?:Heap )?Max Capacity: (?P<heap_max_bytes>{SIZE})")
 # JDK 17 G1: Heap Region Size: 1M
-_states(_learn, "Heap", rf"Heap Region Size: (?P<region_bytes>{SIZE})")
+_on_header(_learn, "Heap", rf"Heap Region Size: (?P<region_bytes>{SIZE})")
 # JDK 17 G1: Parallel Workers: 2
-_states(_learn, "Parallel", rf"Parallel Workers: (?P<parallel_workers>{COUNT})")
+_on_header(_learn, "Parallel", rf"Parallel Workers: (?P<parallel_workers>{COUNT})")
 # JDK 17 G1: Concurrent Workers: 1
-_states(_learn, "Concurrent", rf"Concurrent Workers: (?P<concurrent_workers>{COUNT})")
+_on_header(_learn, "Concurrent", rf"Concurrent Workers: (?P<concurrent_workers>{COUNT})")
 # JDK 11 ZGC: Workers: 3 parallel, 1 concurrent
 _WORKERS = rf"(?P<parallel_workers>{COUNT}) parallel, (?P<concurrent_workers>{COUNT}) concurrent"
-_states(_learn, "Workers", f"Workers: {_WORKERS}")
+_on_header(_learn, "Workers", f"Workers: {_WORKERS}")
 # JDK 17 ZGC: GC Workers: 1 (dynamic)
 # JDK 21 ZGC: GC Workers Max: 1 (dynamic)
-_states(
+_on_header(
     _learn,
     "GC",
     r"GC Workers(?: Max| for Young Generation)?: "
@@ -123,21 +123,21 @@ _states(
 )
 
 # JDK 11 G1: Heap region size: 1M
-_states(_keep_for_header, "Heap", rf"Heap region size: (?P<region_bytes>{SIZE})")
+_on_header(_keep_for_header, "Heap", rf"Heap region size: (?P<region_bytes>{SIZE})")
 # JDK 17 G1: Minimum heap 201326592  Initial heap 201326592  Maximum heap 201326592
-_states(
+_on_header(
     _keep_for_header,
     "Minimum",
     rf"Minimum heap {BYTES} ++Initial heap {BYTES} ++Maximum heap (?P<heap_max_bytes>{BYTES})",
 )
 # JDK 17 G1: ConcGCThreads: 1 offset 4
-_states(_keep_for_header, "ConcGCThreads", rf"ConcGCThreads: (?P<concurrent_workers>{COUNT})")
+_on_header(_keep_for_header, "ConcGCThreads", rf"ConcGCThreads: (?P<concurrent_workers>{COUNT})")
 # JDK 17 G1: ParallelGCThreads: 2
-_states(_keep_for_header, "ParallelGCThreads", rf"\w++: (?P<parallel_workers>{COUNT})")
+_on_header(_keep_for_header, "ParallelGCThreads", rf"\w++: (?P<parallel_workers>{COUNT})")
 # JDK 11 Shenandoah: GC threads: 8 parallel, 3 concurrent
-_states(_keep_for_header, "GC", f"GC threads: {_WORKERS}")
+_on_header(_keep_for_header, "GC", f"GC threads: {_WORKERS}")
 # JDK 11 Shenandoah: Regions: 768 x 256K
-_states(_keep_for_header, "Regions", rf"Regions: {COUNT} x (?P<region_bytes>{SIZE})")
+_on_header(_keep_for_header, "Regions", rf"Regions: {COUNT} x (?P<region_bytes>{SIZE})")
 
 
 # JDK 11 CMS: Heap address: 0x00000000f7800000, size: 136 MB, Compressed Oops mode: 32-bit

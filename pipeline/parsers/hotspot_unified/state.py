@@ -180,7 +180,7 @@ class RuleTable(dict[str, list[LineRule]]):
                     self.setdefault(word, []).append(rule)
 
     def meaning(self, message: str) -> Meaning | None:
-        """It depends on nothing but the message, so it may be remembered."""
+        """It depends on nothing but the message, so it may be cached."""
         message = message.lstrip(" ")
         for _, pattern, _, handler, convert in self.get(first_word(message), ()):
             if found := pattern.match(message):

@@ -29,13 +29,10 @@ GAP_SECONDS = 1.0  # the chunks of one recording follow each other at once
 
 _INTEGER_BITS = {"char": 16, "short": 16, "int": 32, "long": 64}
 _FIXED = {
-    name: struct.Struct(f">{code}")
-    for name, code in (
-        ("boolean", "?"),
-        ("byte", "b"),
-        ("float", "f"),
-        ("double", "d"),
-    )
+    "boolean": struct.Struct(">?"),
+    "byte": struct.Struct(">b"),
+    "float": struct.Struct(">f"),
+    "double": struct.Struct(">d"),
 }
 _STRING = "java.lang.String"
 _SECONDS = {"NANOSECONDS": 1e-9, "MICROSECONDS": 1e-6, "MILLISECONDS": 1e-3, "SECONDS": 1.0}

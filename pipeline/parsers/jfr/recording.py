@@ -29,7 +29,7 @@ _OTHERS = ("jdk.ZAllocationStall", "jdk.ConcurrentModeFailure", "jdk.Shutdown")
 class Recording:
     def __init__(self) -> None:
         self._jvm_start: float | None = None
-        self._setup, self._told = JvmSetup(hides_pauses=True), JvmSetup()
+        self._setup, self._emitted_setup = JvmSetup(hides_pauses=True), JvmSetup()
         self._open: dict[int, Collection] = defaultdict(Collection)
         self._waiting: list[Event] = []
         self._mode_failures: list[float] = []
@@ -67,7 +67,7 @@ class Recording:
         yield from self._release(before=chunk.header.start)
 
     def finish(self) -> Iterator[Item]:
-        if self._told == JvmSetup():
+        if self._emitted_setup == JvmSetup():
             return  # not one chunk was read
         if not self._has_events:
             yield RunMarker.START  # so that a JVM which never collected is known too
@@ -105,16 +105,16 @@ class Recording:
 
     def _learn(self, setup: JvmSetup) -> None:
         """A later chunk may lack what an earlier one told."""
-        told = {name: value for name, value in asdict(setup).items() if value is not None}
+        known = {name: value for name, value in asdict(setup).items() if value is not None}
         hides = self._setup.hides_pauses and setup.hides_pauses and not self._kinds
         # JDK 8, and CMS in any JDK, record their cycles but not the phases.
         lacks_phases = "cycle" in self._kinds and "concurrent" not in self._kinds
-        told |= {"hides_pauses": hides, "hides_concurrent_time": hides or lacks_phases}
-        self._setup = replace(self._setup, **told)
+        known |= {"hides_pauses": hides, "hides_concurrent_time": hides or lacks_phases}
+        self._setup = replace(self._setup, **known)
 
     def _release(self, before: float) -> Iterator[Item]:
-        if self._setup != self._told:
-            self._told = self._setup
+        if self._setup != self._emitted_setup:
+            self._emitted_setup = self._setup
             yield self._setup
         events = self._joined(sorted(self._waiting, key=_end))
         self._waiting = [event for event in events if _end(event) >= before]

@@ -78,8 +78,7 @@ def old_objects(chunk: JfrChunk) -> list[OldObject]:
 def _counted(
     chunk: JfrChunk, name: str, fields: tuple[str, ...], admits: AdmitsTime
 ) -> Counter[tuple[Any, ...]]:
-    start = chunk.header.start_nanoseconds / 1e9
-    if admits(start) and admits(start + chunk.header.duration_nanoseconds / 1e9):
+    if admits(chunk.header.start) and admits(chunk.header.end):
         return chunk.count(name, fields)
     counts: Counter[tuple[Any, ...]] = Counter()
     for (time, *values), n in chunk.count(name, ("startTime", *fields)).items():

@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 from pipeline.parsers.figures import lazy
 from pipeline.parsers.items import JvmSetup
 from pipeline.parsers.jfr.chunk import JfrChunk
-from pipeline.parsers.masking import clip, jvm_flags, masked_version
-
-MAX_FLAGS = 200
+from pipeline.parsers.masking import masked_version, setup_flags
 
 _FACTS = (
     *("jdk.JVMInformation", "jdk.GCConfiguration", "jdk.GCHeapConfiguration"),
@@ -49,7 +47,7 @@ def recorded_in(chunk: JfrChunk) -> RecordedSetup:
     setup = JvmSetup(
         collector=next((c for n in names for k, c in _COLLECTORS.items() if n.startswith(k)), None),
         version=masked_version(version["version"]) if version else None,
-        flags=None if flags is None else tuple(map(clip, jvm_flags(flags)[:MAX_FLAGS])),
+        flags=None if flags is None else setup_flags(flags),
         heap_max_bytes=_positive(facts.get("maxSize")),
         cpus=_positive(facts.get("effectiveCpuCount")) or _positive(facts.get("hwThreads")),
         parallel_workers=_positive(facts.get("parallelGCThreads")),

@@ -9,13 +9,9 @@ from collections.abc import Callable
 
 from pipeline.model.event import Tenuring, Usage
 from pipeline.parsers.details import add_phase, remainder, total
-from pipeline.parsers.figures import (
-    ImplausibleError,
-    LineStamp,
-    lazy,
-)
+from pipeline.parsers.figures import ImplausibleError, LineStamp, lazy
 from pipeline.parsers.format import RECORD
-from pipeline.parsers.masking import clip, jvm_flags, masked_name, masked_version
+from pipeline.parsers.masking import masked_name, masked_version, setup_flags
 from pipeline.parsers.openj9.state import EXCLUSIVE, J9State, Tag
 
 _TAG = lazy(r'<(?P<name>/?[a-z][a-z_-]{0,40}+)(?P<attributes>(?:\s++[\w:-]++="[^"]*+")*+)\s*+/?>')
@@ -43,10 +39,7 @@ _DISTINCTIVE = lazy(
 )
 _ENDS_A_PAUSE = ("<exclusive-end", "<time totalms")
 
-
 Handler = Callable[[J9State, Tag], None]
-
-
 _HANDLERS: dict[str, Handler] = {}  # by the name of the tag
 
 
@@ -94,7 +87,7 @@ def _attribute(log: J9State, tag: Tag) -> None:
 def _argument(log: J9State, tag: Tag) -> None:
     flag, flags = tag.get("name", ""), log.setup.flags or ()
     if flag.startswith(_GC_FLAGS) and len(flags) < MAX_FLAGS:
-        log.learn(flags=(*flags, *map(clip, jvm_flags(flag)[:1])))
+        log.learn(flags=(*flags, *setup_flags(flag)[:1]))
 
 
 # The interval is from the start of the pause before.

@@ -30,6 +30,15 @@ Level = tuple[int, int]
 EXCLUSIVE = "exclusive"  # the series of all pauses, in all but the legacy form
 _MOST_IDS = 100  # that one pause takes
 
+_NAMES = {
+    "scavenge": "Young",
+    "scavenger": "Young",
+    "partial gc": "Young",
+    "global": "Full",
+    "global garbage collect": "Full",
+    "global mark phase": "Global Mark",
+}
+
 
 class Tag(dict[str, str]):
     """A tag's attributes. A figure that it must have, and lacks, makes its line a damaged one."""
@@ -142,13 +151,3 @@ class J9State(FormatReader):
             self.put(
                 Event(kind="cycle", name="Concurrent Cycle", start=since, duration_seconds=elapsed)
             )
-
-
-_NAMES = {
-    "scavenge": "Young",
-    "scavenger": "Young",
-    "partial gc": "Young",
-    "global": "Full",
-    "global garbage collect": "Full",
-    "global mark phase": "Global Mark",
-}

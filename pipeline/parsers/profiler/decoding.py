@@ -35,6 +35,7 @@ _KINDS: dict[SampleKind, tuple[str, ...]] = {
     "ProcessInfo": ("agentVersion", "cmdline", "jvmInputArguments", "fragmentSeq"),
     "ThreadInfo": ("liveThreadCount",),
 }
+_DURATIONS = ("duration.count", "duration.sum", "duration.min", "duration.max")
 _FULL = (
     "MarkSweepCompact",
     "PS MarkSweep",
@@ -143,7 +144,10 @@ def _sample(wire: Wire, kind: SampleKind) -> Sample:
         ],
         collectors=[
             Collector(
-                c.name, _counts(c.name), _whole(c.collection_count), _known(c.collection_time, 1e3)
+                c.name,
+                _collector_kind(c.name),
+                _whole(c.collection_count),
+                _known(c.collection_time, 1e3),
             )
             for c in wire.gc
         ],
@@ -178,7 +182,7 @@ def _pool(pool: WirePool) -> Pool:
     return Pool(pool.name, heap, *map(_whole, sizes + peaks))
 
 
-def _counts(collector: str) -> Literal["young", "full", "pause", "cycle"]:
+def _collector_kind(collector: str) -> Literal["young", "full", "pause", "cycle"]:
     """CMS counts its cycles with its full collections, so neither can be told."""
     if collector.endswith("Cycles") or collector == "ZGC":
         return "cycle"
@@ -197,9 +201,6 @@ def _process(wire: Wire) -> Process:
         masked_path(wire.app_class),
         *map(_whole, (wire.xmx_bytes, wire.fragment_seq, wire.fragment_count)),
     )
-
-
-_DURATIONS = ("duration.count", "duration.sum", "duration.min", "duration.max")
 
 
 def _method(wire: Wire, metric: str) -> Method:

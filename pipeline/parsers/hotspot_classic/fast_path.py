@@ -59,7 +59,7 @@ _YOUNG = lazy(
 )
 
 
-def read_whole(log: ClassicState, text: str) -> bool:
+def read_common_line(log: ClassicState, text: str) -> bool:
     """False says that nothing was read. No record may be open, and no line broken off."""
     if " seconds" in text and (found := _SAFEPOINT.fullmatch(text)):
         _safepoint(log, found)
