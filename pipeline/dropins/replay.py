@@ -8,6 +8,7 @@ from pipeline.files.reading import LogSet
 from pipeline.ingest.clocks import SLACK_SECONDS
 from pipeline.ingest.result import TimedEvent
 from pipeline.model.event import Event
+from pipeline.parsers.items import JvmSetup
 
 # A run may be shorter than the slack. Then a smaller step back tells, if it goes most of the way.
 JITTER_SECONDS = 0.05
@@ -28,16 +29,16 @@ class ReplayClock:
     def elapsed(self) -> float:
         return 0.0 if self.first is None else self.now - self.first
 
-    def start_of(self, seen: TimedEvent) -> float | None:
-        """The event's own stamp, if it has one. Every event is to be shown, in order."""
-        event, by_uptime = seen.event, seen.run.by_uptime
+    def start_of(self, timed: TimedEvent) -> float | None:
+        """The event's own stamp, if it has one. Call it for every event, in order."""
+        event, by_uptime = timed.event, timed.run.by_uptime
         uptime = event.uptime_seconds if by_uptime else None
         undated = event.start is None or event.time_estimated
-        if seen.position is None or (uptime is None and undated):
+        if timed.position is None or (uptime is None and undated):
             return None
-        start = seen.position - event.duration_seconds
-        last, self._last = self._last, seen
-        if last is None or _is_restart(last, seen):
+        start = timed.position - event.duration_seconds
+        last, self._last = self._last, timed
+        if last is None or _is_restart(last, timed):
             self.restarts += last is not None
             self._offset, self._zero = self.now, 0.0 if by_uptime else start
         return round(start - self._zero, 6) if uptime is None else uptime
@@ -57,19 +58,24 @@ def end_of(event: Event, start: float) -> float:
     return round(start + event.duration_seconds, 9)
 
 
-def is_unified(seen: TimedEvent) -> bool:
+def is_unified(timed: TimedEvent) -> bool:
     """JDK 8 can print ids too, but names its version when it does."""
-    return seen.event.gc_id is not None and not (seen.run.setup.version or "").startswith("1.")
+    return timed.event.gc_id is not None and not (timed.run.setup.version or "").startswith("1.")
 
 
-def _is_restart(last: TimedEvent, seen: TimedEvent) -> bool:
+def is_part_of_cycle(event: Event) -> bool:
+    """Generational ZGC has an event for each generation, and then one for the whole cycle."""
+    return event.name.endswith(" Generation")
+
+
+def _is_restart(last: TimedEvent, timed: TimedEvent) -> bool:
     """By uptime and headers. Dates also jump when the host's clock is set."""
-    was, now = last.position or 0.0, seen.position or 0.0
+    was, now = last.position or 0.0, timed.position or 0.0
     if was - now > SLACK_SECONDS or (was - now > JITTER_SECONDS and now < was / 2):
         return True
     # Pieces of one log under unlike names are runs of their own, though the clock goes on.
-    is_new = seen.run is not last.run
-    return is_new and (seen.run.has_header or seen.run.by_uptime != last.run.by_uptime)
+    is_new = timed.run is not last.run
+    return is_new and (timed.run.has_header or timed.run.by_uptime != last.run.by_uptime)
 
 
 @dataclass
@@ -77,20 +83,30 @@ class Replay:
     logs: LogSet
     clock: ReplayClock = field(default_factory=ReplayClock)
     events: int = 0
-    hides_pauses: bool = False
-    hides_concurrent_time: bool = False
+    # The runs whose logs leave something out. A later line can show that one does not after all.
+    _incomplete: dict[str, JvmSetup] = field(default_factory=dict)
+
+    @property
+    def hides_pauses(self) -> bool:
+        return any(setup.hides_pauses for setup in self._incomplete.values())
+
+    @property
+    def hides_concurrent_time(self) -> bool:
+        return any(setup.hides_concurrent_time for setup in self._incomplete.values())
 
     def batches(self) -> Iterator[list[TimedEvent]]:
         """Fails at the end if the input was bad and gave nothing."""
         sampled = None
         for _, file, result in self.logs.read():
             # The old formats have no place for a failure.
-            events = [seen for seen in result.events if seen.event.kind != "failure"]
+            events = [timed for timed in result.events if timed.event.kind != "failure"]
             self.events += len(events)
             sampled = sampled or (file if result.samples or result.stacks else None)
             for run in result.runs():
-                self.hides_pauses |= run.setup.hides_pauses
-                self.hides_concurrent_time |= run.setup.hides_concurrent_time
+                if run.setup.hides_pauses or run.setup.hides_concurrent_time:
+                    self._incomplete[run.id] = run.setup
+                else:
+                    self._incomplete.pop(run.id, None)
             yield events
         if not self.events:
             self.logs.raise_faults()

@@ -13,6 +13,7 @@ from pipeline.parsers.figures import (
     usage,
 )
 from pipeline.parsers.hotspot_unified.line import (
+    END,
     SIZES,
     TITLE_TAIL,
     UPTIMES,
@@ -43,13 +44,13 @@ _OUTCOME = (
     rf"(?P<before>{SIZE})\((?P<percent>{COUNT})%\)->(?P<after>{SIZE})\({COUNT}%\)"
     rf"(?: (?P<seconds>{NUMBER})s)?"
 )
-_LEAST_TELLING_PERCENT = 20  # it is rounded, so a smaller one tells the heap's size too roughly
+_MIN_PERCENT = 20  # it is rounded, so a smaller one tells the heap's size too roughly
 _CELL = lazy(rf" (?P<negative>-)?(?P<size>{SIZE}) \(")
 
 
 # JDK 11 G1: GC(24) Concurrent Mark From Roots 13.594ms
 # JDK 21 Shenandoah: GC(0) Concurrent cleanup 44M->39M(128M) 0.032ms
-@rules.on(_WORDS, rf"{_TITLE}(?:{SIZES} )?+(?P<uptimes>{UPTIMES} )?+(?P<millis>{NUMBER})ms\s*+$")
+@rules.on(_WORDS, rf"{_TITLE}(?:{SIZES} )?+(?P<uptimes>{UPTIMES} )?+(?P<millis>{NUMBER})ms\b")
 def _end(log: UnifiedState, line: Line, found: Found) -> None:
     if is_subphase(line, found["title"]):
         return
@@ -179,7 +180,7 @@ def _end_zgc(log: UnifiedState, line: Line, found: Found) -> None:
         untimed = not found["seconds"] and cycle.began is None
         log.learn(hides_pauses=True, hides_concurrent_time=untimed)
     is_sized = log.setup.heap_max_bytes or log.setup.heap_max_estimate_bytes
-    if not is_sized and (percent := int(found["percent"])) >= _LEAST_TELLING_PERCENT:
+    if not is_sized and (percent := int(found["percent"])) >= _MIN_PERCENT:
         log.learn(heap_max_estimate_bytes=100 * size(found["before"]) // percent)
     log.saw_zgc_cycle = True
     log.put(event)
@@ -263,7 +264,7 @@ def _max_capacity(log: UnifiedState, line: Line, found: Found) -> None:
 # JDK 17 ZGC: GC(0) Using 1 workers
 # JDK 21 ZGC: GC(0) Using 1 Workers for Young Generation
 @rules.on(
-    "Using", rf"Using (?P<active>{COUNT}) (?:workers\s*+$|Workers for (?P<generation>Young|Old) )"
+    "Using", rf"Using (?P<active>{COUNT}) (?:workers{END}|Workers for (?P<generation>Young|Old) )"
 )
 def _zgc_workers(log: UnifiedState, line: Line, found: Found) -> None:
     log.cycle(id_of(line)).workers[(found["generation"] or "").lower()] = int(found["active"])
