@@ -27,12 +27,13 @@ from pipeline.analysis.experiments.trial import (
     differences,
     id_of,
 )
-from pipeline.analysis.statistics.totals import merged
+from pipeline.analysis.statistics.totals import Totals, merged
 from pipeline.history.database import TooMuchError
 from pipeline.history.filters import labels_in, period_of
 from pipeline.history.records import join_of_runs, runs
 from pipeline.history.schema import HOUR, MINUTE, SERIES
 from pipeline.history.store import Store
+from pipeline.history.together import together
 from pipeline.history.windows import Page, Windows, totals_in
 from pipeline.kafka.sinks.kinds import Selection
 from pipeline.model.answers import Change, Comparison, RunRow, Side
@@ -145,7 +146,8 @@ def all_runs(windows: Windows) -> list[RunRow]:
 def compare(store: Store, sides: Sides, scoring: Scoring) -> Comparison | None:
     """None if a side has no windows."""
     before, after, change = sides
-    groups = {"before": _trials(store, before), "after": _trials(store, after)}
+    trials = together(partial(_trials, store, before), partial(_trials, store, after))
+    groups = dict(zip(("before", "after"), trials, strict=True))
     if not all(groups.values()):
         return None
     experiment = evaluate("history", groups, "before", scoring)
@@ -199,8 +201,8 @@ def _blocks_query(windows: Windows) -> str:
 
 def _trial(run: RunRow, rows: Sequence[dict[str, Any]], width: int) -> Trial:
     blocks = TimeBlocks(width, {row["block"]: totals_in(row) for row in rows})
-    load = merged(blocks.totals.values()).load
-    setup = structs.replace(setup_of(run), hides_concurrent_time=not load.conc_had_seconds)
+    is_shown = any(totals.load.conc_had_seconds for totals in blocks.totals.values())
+    setup = structs.replace(setup_of(run), hides_concurrent_time=not is_shown)
     trial = Trial(run.run, run.source, 0, run.labels, setup, run.variant, cpus=run.cpus)
     trial.blocks = blocks
     for row in rows:
@@ -210,7 +212,8 @@ def _trial(run: RunRow, rows: Sequence[dict[str, Any]], width: int) -> Trial:
 
 
 def _summary(trials: Sequence[Trial]) -> Side:
-    totals = merged(part for trial in trials for part in trial.parts())
+    parts = (part for trial in trials for part in trial.parts())
+    totals = merged(Totals(part.load, allocated_bytes=part.allocated_bytes) for part in parts)
     allocated, seconds = totals.allocated_bytes, totals.load.observed_seconds
     return Side(
         datetime.fromtimestamp(min(trial.start or 0 for trial in trials), UTC),

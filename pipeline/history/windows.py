@@ -1,6 +1,5 @@
 """Statistics of any period, as merges of windows. Nothing is ever averaged."""
 
-import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -10,8 +9,9 @@ from msgspec import structs
 from pipeline.analysis.statistics.load import Load
 from pipeline.analysis.statistics.totals import FIGURES, Totals
 from pipeline.analysis.statistics.windows import window_figures
+from pipeline.history.coverage import coverage_of, is_within
 from pipeline.history.filters import SINCE, UNTIL, has_labels, labels_in, parameters_of, period_of
-from pipeline.history.schema import DAY, HOUR, MERGED, MINUTE, OPEN_SECONDS, SERIES
+from pipeline.history.schema import DAY, HOUR, MERGED, MINUTE, SERIES
 from pipeline.history.store import Store
 from pipeline.kafka.sinks.kinds import Selection
 from pipeline.model.answers import Grouping, Ranking
@@ -19,9 +19,6 @@ from pipeline.model.labels import SCOPE_NAMES, Labels, Scope, Source
 from pipeline.model.window import Window
 
 FEW_ROWS = 200
-
-_IS_OPEN = f"(hour >= {{open:UInt32}} AND hour < {{open:UInt32}} + {OPEN_SECONDS})"
-_IS_WHOLE_HOUR = "(hour >= {hours_from:UInt32} AND hour < {hours_until:UInt32})"
 
 _WITHOUT_PERCENTILES = (
     *("start", "end", "observed_seconds", "load_sums"),
@@ -87,17 +84,9 @@ class Windows(NamedTuple):
         return f"SELECT {keys}, {sums} FROM ({windows}) GROUP BY {keys}"
 
     def rows(self, query: str, **more: Any) -> list[dict[str, Any]]:
-        since, _ = period_of(self.selection)
-        hours, days = self._whole(HOUR), self._whole(DAY)
         parameters = parameters_of(self.selection) | {
             "source": self.source or "",
             "among": list(self.among.values),
-            "open": self.store.open_hour,
-            "first_hour": int(max(since - self.store.overhang, 0) // HOUR) * HOUR,
-            "hours_from": hours.start,
-            "hours_until": hours.stop,
-            "days_from": days.start,
-            "days_until": days.stop,
         }
         return self.store.database.rows(query, parameters | more)
 
@@ -136,26 +125,27 @@ class Windows(NamedTuple):
         )
 
     def _parts(self, scope: Scope) -> Iterator[tuple[str, str]]:
-        """A part of an hour is read by the minute. Once its minutes have expired, it is whole."""
+        """ClickHouse takes longer to plan most queries than to run them, so no part is idle."""
+        since, until = period_of(self.selection)
+        minutes, hours, days, expired = coverage_of(self.store, since, until, self.grain)
         chosen = f"scope = '{scope}' AND {has_labels(self.selection.labels)} AND {self.among}"
         if self.source:
             chosen += " AND source = {source:String}"
-        in_period = f"{chosen} AND hour >= {{first_hour:UInt32}} AND hour < {UNTIL}"
-        overlapping = f"{in_period} AND end > {SINCE} AND start < {UNTIL}"
-        yield "stored_windows", f"{overlapping} AND ({_IS_OPEN} OR NOT {_IS_WHOLE_HOUR})"
-
-        hours = [_IS_WHOLE_HOUR] if self._whole(HOUR) else []
-        if period_of(self.selection)[0] < self.store.minutes_since + HOUR + self.store.overhang:
-            hours.append(f"""({SERIES}, hour) NOT IN (
-                SELECT {SERIES}, hour FROM stored_windows WHERE {in_period} AND NOT {_IS_WHOLE_HOUR}
-            )""")
-        if hours:
-            closed = f"{overlapping} AND NOT {_IS_OPEN} AND NOT {_is_whole_day('hour')}"
-            closed = self._by_app(scope, "stored_hours", closed)
-            yield "stored_hours", f"{closed} AND ({' OR '.join(hours)})"
-        if self._whole(DAY):
-            days = f"{chosen} AND {_is_whole_day('day')}"
-            yield "stored_days", self._by_app(scope, "stored_days", days)
+        overlaps = f"end > {SINCE} AND start < {UNTIL}"
+        if minutes or not (hours or days):
+            yield "stored_windows", f"{chosen} AND {is_within('hour', minutes)} AND {overlaps}"
+        if hours or expired:
+            read = is_within("hour", hours + expired)
+            condition = self._by_app(scope, "stored_hours", f"{chosen} AND {read} AND {overlaps}")
+            if expired:
+                condition += f""" AND ({SERIES}, hour) NOT IN (
+                    SELECT {SERIES}, hour FROM stored_windows
+                    WHERE {chosen} AND {is_within("hour", expired)}
+                )"""
+            yield "stored_hours", condition
+        if days:
+            condition = f"{chosen} AND {is_within('day', days)}"
+            yield "stored_days", self._by_app(scope, "stored_days", condition)
 
     def _by_app(self, scope: Scope, table: str, condition: str) -> str:
         """Sums are sorted by app, so to look its name up first saves reading the others."""
@@ -163,18 +153,6 @@ class Windows(NamedTuple):
         if scope == "jvm" and (labels.jvm or labels.host) and labels.app is None:
             return f"{condition} AND app IN (SELECT app FROM {table} WHERE {condition})"
         return condition
-
-    def _whole(self, length: int) -> range:
-        """The time of the hours or days that lie within the period, and are read from sums."""
-        since, until = period_of(self.selection)
-        if length == DAY:
-            until = min(until, self.store.summed_until)
-        first = math.ceil(since / length) * length
-        return range(first, int(until // length) * length if length <= self.grain else first)
-
-
-def _is_whole_day(time: str) -> str:
-    return f"({time} >= {{days_from:UInt32}} AND {time} < {{days_until:UInt32}})"
 
 
 def statistics(

@@ -94,8 +94,7 @@ class EventCounter:
             cursor.position = None
         position, is_collection = run.position(ended), event.kind in COLLECTING_KINDS
         if (cursor.replaying or (cursor.after_break and is_collection)) and not cursor.is_first:
-            before = run.counted.allocation_before(position)
-            cursor.allocation = replace(before) if before else AllocationTracker()
+            cursor.allocation = self._allocation_before(event, position, run)
         self._remember(digest, position, run)
         if event.kind == "failure" and position is None:
             self._remember_failure(run)
@@ -138,6 +137,16 @@ class EventCounter:
             position = counted.ranges[-1].last
         if run.has_clock and position is not None and not counted.has_failure_from(position):
             counted.last_failure = position
+
+    def _allocation_before(
+        self, event: Event, position: float | None, run: Run
+    ) -> AllocationTracker:
+        """A gap's time is not observed, so the heap's growth in it must not count either."""
+        is_next = position is None or run.observed.goes_on_with(position, event.gc_id)
+        before = run.counted.allocation_before(position)
+        if before and (is_next or self.cursor.replaying):
+            return replace(before)
+        return AllocationTracker()
 
     def _remember(self, digest: int, position: float | None, run: Run) -> None:
         cursor, previous = self.cursor, self.cursor.position

@@ -6,6 +6,7 @@ import pytest
 
 from tests.parsers.reading import K, M, events, kilobytes, lines_of, read, setup, unparsed
 from tests.support.corpus import analyzed
+from tests.support.logs import collections, line, young
 from tests.support.needs import data
 
 FIELD = data("corpus/field")
@@ -72,3 +73,16 @@ def test_a_full_pause_of_jdk_1_3():
 def test_a_pause_in_an_unknown_form_is_reported(line):
     assert unparsed(read(line)) == [line]
     assert unparsed(read([*lines_of(FIELD / "jdk13-full-dropped.log"), line])) == [line]
+
+
+@pytest.mark.parametrize(("first_of_next", "mib"), [(10, 300 + 19 * 200), (500, 300 + 18 * 200)])
+def test_the_heap_s_growth_in_a_missing_file_is_not_allocation(tmp_path, first_of_next, mib):
+    grown = 600 * (first_of_next > 10)
+    later = young(before=300 + grown, after=100 + grown)
+    files = {
+        "gc.log.0": collections([young()] * 10),
+        "gc.log": [line(n, n + 1, later) for n in range(first_of_next, first_of_next + 10)],
+    }
+    for name, lines in files.items():
+        (tmp_path / name).write_text("\n".join(lines) + "\n")
+    assert analyzed([tmp_path])["summary"]["allocated_bytes"] == mib * 2**20

@@ -31,7 +31,7 @@ SEARCHED_PAUSES, SEARCHED_TIME = 500_000, timedelta(days=1)
 def section_of(subject: PageSubject) -> Section | None:
     if not subject.summaries:
         return None
-    row = Row(called(subject.labels), subject.source, subject.summaries[subject.source])
+    row = subject.row()
     if not subject.is_one:
         timeline = _of_windows(subject)
         timeline.charts.insert(0, subject.ranking.heat_map("gc_tot_load by JVM"))

@@ -1,12 +1,14 @@
 """A finding's page, to which alerts link: the cause, its numbers, its evidence and what to do."""
 
 from datetime import timedelta
+from functools import partial
 
 from fastapi import Response
 from fastapi.responses import RedirectResponse
 
 from pipeline.errors import UserError
 from pipeline.history import events, overview, records
+from pipeline.history.together import together
 from pipeline.kafka.sinks.kinds import Selection
 from pipeline.model.answers import FindingDetail
 from pipeline.model.event import Event
@@ -17,6 +19,7 @@ from pipeline.server.pages.pause import whole_event
 from pipeline.server.pages.peers import peers
 from pipeline.server.pages.request import PagePeriod, PageRequest
 from pipeline.server.pages.subject import PageSubject
+from pipeline.views.html.model import Table
 
 # An alert outlasts its findings by at most the four hours that a dead JVM's does.
 NEAR_AN_ALERT = timedelta(hours=5)
@@ -36,12 +39,9 @@ def finding(asked: PageRequest) -> Response:
     found, links = detail.finding, asked.links
     asked.choose_period(_around(found, asked))
     subject = PageSubject(asked, found.labels.as_filter())
-    section, entry = section_of(subject), links.entry(found)
+    section, tables = together(partial(section_of, subject), partial(_tables, subject, found))
+    entry = links.entry(found)
     entry.effects = list(map(links.entry, detail.effects))
-    scope: Scope = found.scope if found.scope in ("jvm", "host") else "app"
-    tables = [peers(subject, scope, section.row)] if section else []
-    if section and not subject.is_one:
-        tables.append(subject.ranking.table("JVMs"))
     return asked.show(
         "finding",
         found.code,
@@ -52,6 +52,13 @@ def finding(asked: PageRequest) -> Response:
         section=section,
         tables=tables,
     )
+
+
+def _tables(subject: PageSubject, finding: Finding) -> list[Table]:
+    if not subject.summaries:
+        return []
+    table = peers(subject, finding.scope if finding.scope in ("jvm", "host") else "app")
+    return [table] if subject.is_one else [table, subject.ranking.table("JVMs")]
 
 
 def _of_an_alert(asked: PageRequest) -> Response:

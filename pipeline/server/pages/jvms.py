@@ -9,6 +9,7 @@ from pipeline.errors import UserError
 from pipeline.history import overview, records
 from pipeline.history.database import TooMuchError
 from pipeline.history.proposals import USUAL_DAYS, proposals
+from pipeline.history.together import together
 from pipeline.kafka.sinks.kinds import Selection
 from pipeline.model.labels import Scope
 from pipeline.model.tuning import Proposal
@@ -32,7 +33,11 @@ def jvms(asked: PageRequest, scope: Scope) -> Response:
         raise UserError(f"This page needs the name of its {scope}. Choose one on the fleet's page.")
     asked.choose_period("1h")
     scope, subject, links = named[0], PageSubject(asked, asked.labels), asked.links
-    labels, section = subject.labels, section_of(subject)
+    labels = subject.labels
+    (section, proposed), tables = together(
+        lambda: (section_of(subject), _proposals(subject) if scope == "app" else []),
+        lambda: [peers(subject, scope), *_members(subject)] if subject.summaries else [],
+    )
     unknown = [] if section else records.unknown_names(asked.database, labels)
     is_quiet = not (section or unknown)
     entries = by_root_cause(subject.findings, links.entry)
@@ -44,9 +49,9 @@ def jvms(asked: PageRequest, scope: Scope) -> Response:
         verdict=PageVerdict(subject.summaries, entries, subject.warnings()),
         subject=subject,
         section=section,
-        tables=[peers(subject, scope, section.row), *_members(subject)] if section else [],
+        tables=tables,
         runs=subject.runs[:LISTED_RUNS] if subject.is_one else [],
-        proposals=_proposals(subject) if scope == "app" and section else [],
+        proposals=proposed if section else [],
         proposal_days=USUAL_DAYS,
         margin=RUN_MARGIN,
         unknown=unknown,

@@ -19,9 +19,9 @@ from pipeline.views.phrases import called
 _EARLIER = {"a week earlier": timedelta(weeks=1), "four weeks earlier": timedelta(weeks=4)}
 
 
-def peers(subject: PageSubject, scope: Scope, own: Row) -> Table:
+def peers(subject: PageSubject, scope: Scope) -> Table:
     """Pods come and go, so a JVM's past is that of its role."""
-    asked, labels = subject.asked, subject.labels
+    asked, labels, own = subject.asked, subject.labels, subject.row()
     whole, past, noun = Labels(), labels, "hosts"
     if scope == "jvm":
         whole = past = labels.within("app_role")

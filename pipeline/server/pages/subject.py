@@ -11,6 +11,8 @@ from pipeline.model.answers import Change, RunRow
 from pipeline.model.labels import Labels, Source
 from pipeline.server.pages.request import SILENCE, PageRequest
 from pipeline.server.pages.tables import RankedTable, members_of, role_of, summaries
+from pipeline.views.html.model import Row
+from pipeline.views.phrases import called
 
 MOST_FINDINGS = 500
 MOST_RUNS = 5000  # the latest, in which starts and deploys are looked for
@@ -38,6 +40,9 @@ class PageSubject:
         self.source = next((s for s in sources if s == asked.parameters.get("source")), sources[0])
         self.whole, self.windows = (each._replace(source=self.source) for each in (whole, windows))
         self.findings = overview.gravest_findings(asked.database, windows.selection, MOST_FINDINGS)
+
+    def row(self) -> Row:
+        return Row(called(self.labels), self.source, self.summaries[self.source])
 
     @cached_property
     def ranking(self) -> RankedTable:
