@@ -10,7 +10,7 @@ from zlib import crc32
 
 from msgspec import Struct, field
 
-from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
+from pipeline.ingest.clocks import NO_STAMP, SLACK_SECONDS, EndTime
 from pipeline.ingest.counted import event_hash
 from pipeline.ingest.event_counter import Break, Cursor
 from pipeline.ingest.live import place_in_time
@@ -38,6 +38,10 @@ class FileStart(NamedTuple):
     headless: bool = True
     gc_id: float = math.inf
     digest: int | None = None  # that event's hash
+
+    @classmethod
+    def at(cls, time: EndTime) -> "FileStart":
+        return cls(*(math.inf if each is None else each for each in (time.wall, time.uptime)))
 
     @property
     def sort_key(self) -> tuple[float, float, bool, float]:
@@ -67,13 +71,9 @@ def file_start(lines: Iterable[str]) -> FileStart:
         elif isinstance(item, Event) and (
             (ended := EndTime.of(item)) != EndTime() or item.kind not in ("safepoint", "failure")
         ):
-            return FileStart(
-                math.inf if ended.wall is None else ended.wall,
-                math.inf if ended.uptime is None else ended.uptime,
-                headless,
-                math.inf if item.gc_id is None else item.gc_id,
-                event_hash(item, ended),
-            )
+            gc_id = math.inf if item.gc_id is None else item.gc_id
+            start = FileStart.at(ended)
+            return start._replace(headless=headless, gc_id=gc_id, digest=event_hash(item, ended))
     return FileStart() if headless else FileStart(-math.inf, -math.inf, headless)  # a header alone
 
 
@@ -98,6 +98,15 @@ class ParserSession(Struct, omit_defaults=True):
         overlap, jstat = self.cursor.overlap, self.cursor.jstat
         in_doubt = overlap and not overlap.awaits_proof
         return bool(in_doubt or self.reader.holding or (jstat and jstat.suspect))
+
+    @property
+    def in_pause(self) -> bool:
+        """A file that comes late may hold only the beginning of a pause that is long over."""
+        if not (self.reader.current and self.reader.in_pause):
+            return False
+        pause = self.reader.current.open_pause
+        began = EndTime.of(pause) if pause else NO_STAMP
+        return FileStart.at(began).may_follow(self.cursor.last)
 
     def begin_file(self, shared_lines: int = 0) -> None:
         self.shared = shared_lines
@@ -182,7 +191,7 @@ class ParserSession(Struct, omit_defaults=True):
         return self._dated(counter)
 
     def finish(self, runs: RunIndex, arrival: Arrival | None) -> ParseResult:
-        in_pause = self.reader.in_pause
+        in_pause = self.in_pause
         counter = self._count(self.reader.finish(), runs, arrival)
         counter.end_run()
         result = self._dated(counter)

@@ -77,6 +77,11 @@ class FormatReader(Struct, dict=True, omit_defaults=True):
         """Whether the last that was read of a pause is its beginning."""
         return False
 
+    @property
+    def open_pause(self) -> Event | None:
+        """The latest that has begun. Its stamps are those of its beginning."""
+        return None
+
     def finish(self) -> None:
         self.release()
 

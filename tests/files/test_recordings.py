@@ -327,3 +327,4 @@ def test_the_time_between_two_recordings_is_not_observed(chunked, tmp_path):
     )
     for name in ("observed_seconds", "pause_count"):
         assert both[name] == pytest.approx(first[name] + last[name], abs=0.001)
+    assert both["allocated_bytes"] == first["allocated_bytes"] + last["allocated_bytes"]

@@ -159,6 +159,37 @@ def test_a_copy_that_ends_in_a_pause_does_not_revive_a_jvm_that_has_gone(first, 
     assert (stages.firing(), stages.roll_up.peers.runs()) == ([], [])
 
 
+@pytest.mark.parametrize("idle_seconds", [10, 3600], ids=["in use", "retired"])
+@pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
+@pytest.mark.parametrize(("uptime", "is_hung"), [(9.99, False), (61, True)])
+def test_a_file_with_only_a_pause_s_beginning_is_a_hang_unless_it_is_old(
+    idle_seconds, start, uptime, is_hung
+):
+    values, stages = filebeat(collections([young()] * 60, start=start)), Stages(T0)
+    for first in range(0, len(values), 4):
+        stages.send(values[first : first + 4]).wait(4)
+    begins = f"{decorators(uptime, start)}[info][gc,start] GC({int(uptime)}) Pause Young (Normal)"
+    stages.wait(idle_seconds).send(filebeat([begins], path="/logs/gc.log.0")).wait(120)
+    assert stages.firing() == [("JvmHungInGc", "critical")] * is_hung
+
+
+@pytest.mark.parametrize("other_pods", [0, 3])
+@pytest.mark.parametrize(("back_off", "is_loop"), [(300, True), (450, False)])
+def test_a_loop_at_kubernetes_longest_back_off_alerts_among_pods_that_come_and_go(
+    monkeypatch, other_pods, back_off, is_loop
+):
+    monkeypatch.setattr(parse, "MAX_DEAD_STREAMS", 2)
+    stages, firing = Stages(T0), []
+    for restart in range(7):
+        start = stages.now
+        stages.wait(3).send(filebeat(header(start) + pauses(3, start=start))).wait(20)
+        for pod in range(other_pods):
+            log = pauses(3, start=stages.now - 3)
+            stages.send(filebeat(log, host=f"{restart}-{pod}", app="ci"))
+        firing += (stages.wait(back_off // 3).firing() for _ in range(3))
+    assert firing[-6:] == [[("JvmRestartLoop", "warning")] * is_loop] * 6
+
+
 def test_invented_names_retire_no_live_jvm_and_end_no_alert(monkeypatch):
     monkeypatch.setattr(parse, "MAX_STREAMS", 10)
     stages = Stages(T0 + 41).send(filebeat(collections([full(ms=12_000)], after=39))).wait(2)

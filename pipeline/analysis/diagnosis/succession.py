@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from pipeline.analysis.diagnosis.fleet import FleetFinding
 from pipeline.analysis.diagnosis.rule import Verdict
 from pipeline.analysis.diagnosis.run_summary import RunSummary
+from pipeline.analysis.diagnosis.thresholds import Thresholds
 from pipeline.analysis.policy import Policy
 from pipeline.analysis.statistics.windows import SeriesKey
 from pipeline.model.labels import Labels
@@ -15,6 +16,7 @@ from pipeline.model.labels import Labels
 SURGE_SECONDS = 120  # a rolling update starts the new pod before it stops the old one
 SLACK_SECONDS = 15  # last words may be dated by their arrival
 GONE_SECONDS = 60  # a run that said nothing of its end is taken to have ended after this silence
+BACK_OFF_SECONDS = 360  # Kubernetes waits up to five minutes, and then the JVM must start
 _OF_MEMORY = ("memory-leak", "heap-exhausted", "out-of-memory", "metaspace-pressure")
 
 
@@ -40,6 +42,11 @@ def _replaceable_from(run: RunSummary) -> float:
     return max(run.last - overlap, ((run.start or 0.0) + run.last) / 2)
 
 
+def may_be_in_loop(seconds_since_last: float, limits: Thresholds) -> bool:
+    """The first restart of a loop may come well after the end of the run before it."""
+    return seconds_since_last <= limits.restart_seconds + BACK_OFF_SECONDS
+
+
 def judge_restarts(
     fleet: Iterable[RunSummary], now: float, policy: Policy
 ) -> Iterator[FleetFinding]:
@@ -47,7 +54,7 @@ def judge_restarts(
     series: dict[tuple[SeriesKey, str | None], list[RunSummary]] = defaultdict(list)
     for run in fleet:
         limits = policy.of(run.labels).thresholds
-        if run.start is not None and now - limits.restart_seconds <= run.last:
+        if run.start is not None and may_be_in_loop(now - run.last, limits):
             labels = replace(run.labels, jvm=None) if run.has_app else run.labels
             row = SeriesKey("jvm", run.source, labels)
             series[row, run.labels.jvm].append(run)
@@ -55,8 +62,11 @@ def judge_restarts(
                 series[row, None].append(run)
     loops: dict[SeriesKey, list[RunSummary]] = {}
     for (row, _), runs in series.items():
-        repeats = policy.of(runs[0].labels).thresholds.repeats
-        if len(runs) > repeats and len(chain := _succession(runs, now)) > repeats:
+        limits = policy.of(runs[0].labels).thresholds
+        chain = _succession(runs, now) if len(runs) > limits.repeats else []
+        while len(chain) > 1 and (chain[1].start or 0) < now - limits.restart_seconds:
+            del chain[0]
+        if len(chain) > limits.repeats:
             loops[row] = max(chain, loops.get(row, []), key=len)
     for row, chain in loops.items():
         span = (chain[-1].start or 0) - chain[0].last

@@ -71,6 +71,10 @@ class ClassicState(FormatReader):
         return self.record is not None and self.record.event.kind == "pause"
 
     @property
+    def open_pause(self) -> Event | None:
+        return self.record.event if self.record else None
+
+    @property
     def open_records(self) -> Collection[int]:
         return (RECORD,) if self.record else ()
 

@@ -84,6 +84,10 @@ class UnifiedState(FormatReader):
         return self.pausing and not self.setup.hides_pauses
 
     @property
+    def open_pause(self) -> Event | None:
+        return next(reversed(self.pauses.values()), None)
+
+    @property
     def open_records(self) -> Collection[int]:
         has_stall = self.held is not None and self.held.kind == "stall"
         return [*self.pauses, HELD_STALL] if has_stall else self.pauses

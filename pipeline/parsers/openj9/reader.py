@@ -95,7 +95,7 @@ def _argument(log: J9State, tag: Tag) -> None:
 @_on("exclusive-start")
 def _begin(log: J9State, tag: Tag) -> None:
     log.follow_clock(EXCLUSIVE, tag, _IDS_BETWEEN_PAUSES)
-    log.begin_pause()
+    log.begin_pause().start = log.date(tag)
 
 
 # <exclusive-end id="12" timestamp="2026-01-31T12:00:00.120" durationms="20.500" />

@@ -80,6 +80,10 @@ class J9State(FormatReader):
         return self.pause is not None
 
     @property
+    def open_pause(self) -> Event | None:
+        return self.pause
+
+    @property
     def open_records(self) -> Collection[int]:
         return (RECORD,) if self.pause else ()
 

@@ -17,6 +17,7 @@ from pipeline.analysis.diagnosis.silence import (
     judge_silence,
     patience_seconds,
 )
+from pipeline.analysis.diagnosis.succession import may_be_in_loop
 from pipeline.analysis.diagnosis.thresholds import Thresholds
 from pipeline.analysis.policy import JvmPolicy
 from pipeline.analysis.statistics.load import HORIZON_SECONDS
@@ -71,7 +72,7 @@ class LivenessCheck:
             patience = patience_seconds(run.observed.longest_silence, self._limits)
             alive = is_on and now - self._heard_at < patience
             is_told = alive or verdict or rules.episodes.open
-            if not (is_told or now - _last_heard(run) < self._limits.restart_seconds):
+            if not (is_told or may_be_in_loop(now - _last_heard(run), self._limits)):
                 continue
             if found := summary_of(run, stream.labels, not is_current, alive):
                 busy_seconds = max(SILENT_GAPS * rules.usual_gap, DYING_SECONDS)
@@ -155,7 +156,7 @@ class LivenessCheck:
 
     def _in_pause_seconds(self, furthest: ParserSession | None) -> float | None:
         stream = self._stream
-        if furthest is None or not furthest.reader.in_pause:
+        if furthest is None or not furthest.in_pause:
             stream.paused_at = None
             return None
         # Other lines don't end a pause. But up to JDK 8, they may have garbled its end.
@@ -208,7 +209,7 @@ def watch_first_pause(stream: LogStream, policy: JvmPolicy) -> None:
     if not (stream.live_until and stream.runs.runs) or (run := stream.runs.runs[-1]).rules:
         return
     file = _furthest_file(stream, run)
-    if not (file and file.session and file.session.reader.in_pause):
+    if not (file and file.session and file.session.in_pause):
         return
     # A copy that was cut in an old pause stops short of the run's last collection.
     if (run.position(file.session.cursor.last) or 0) >= (run.observed.last or 0) - DISORDER_SECONDS:
@@ -223,8 +224,9 @@ class Liveness(IntEnum):
     GONE = 0  # silent for most of an hour, and far longer than ever before
     STRAY = 1  # it is no more than one line, as when a flood invents a name for each
     DEAD = 2  # it had a short life and has fallen silent, but may yet be part of a restart loop
-    UNKNOWN = 3  # it is new, or an old log, or its shipper may be down
-    LIVE = 4  # it has been logging for a while and still is, or an alert is firing on it
+    DEAD_AGAIN = 3  # so did a run before it, which makes a loop likely
+    UNKNOWN = 4  # it is new, or an old log, or its shipper may be down
+    LIVE = 5  # it has been logging for a while and still is, or an alert is firing on it
 
 
 def liveness_of(stream: LogStream, clock: ProcessingTime, limits: Thresholds) -> Liveness:
@@ -244,7 +246,8 @@ def liveness_of(stream: LogStream, clock: ProcessingTime, limits: Thresholds) ->
         if is_stray:
             return Liveness.STRAY
         if run is None or run.exited or _logged_seconds(run) < GONE_SECONDS:
-            return Liveness.DEAD
+            may_loop = len(stream.runs.runs) > 1 and may_be_in_loop(silence, limits)
+            return Liveness.DEAD_AGAIN if may_loop else Liveness.DEAD
     is_on = run and rules and not run.exited and silence < patience
     return Liveness.LIVE if is_on and heard_seconds >= LEAST_HEARD_SECONDS else Liveness.UNKNOWN
 

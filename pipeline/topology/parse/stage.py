@@ -209,7 +209,7 @@ class ParseStage:
         )
         ranked = self._ranked(silent, clock)
         self._retire([name for liveness, name in ranked if liveness is Liveness.GONE], clock)
-        dead = [name for liveness, name in ranked if liveness in (Liveness.STRAY, Liveness.DEAD)]
+        dead = [name for liveness, name in ranked if Liveness.GONE < liveness < Liveness.UNKNOWN]
         self._evict(dead[:-MAX_DEAD_STREAMS], clock)
 
     def _evict_strays(self, clock: ProcessingTime) -> None:
