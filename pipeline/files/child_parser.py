@@ -26,6 +26,10 @@ PIPE_BYTES = 1 << 20  # several blocks, so that neither process waits for each o
 _decode_events = msgspec.msgpack.Decoder(list[Event]).decode
 
 
+class _SparseEvent(Event, omit_defaults=True):
+    """Most of an event's fields are unknown, and to carry those would take most of the time."""
+
+
 class ParsedBlock(NamedTuple):
     items: list[Item]
     shared_lines: list[str]  # that the file before ended with
@@ -110,6 +114,8 @@ def _packed(block: ParsedBlock) -> tuple[ParsedBlock, bytes, Mapping[int, Item]]
     """Nearly all items are events, and MessagePack carries those in a seventh of pickle's time."""
     events = [item for item in block.items if isinstance(item, Event)]
     others = {at: item for at, item in enumerate(block.items) if not isinstance(item, Event)}
+    for event in events:
+        event.__class__ = _SparseEvent
     return block._replace(items=[]), msgspec.msgpack.encode(events), others
 
 

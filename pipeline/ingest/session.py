@@ -10,7 +10,7 @@ from zlib import crc32
 
 from msgspec import Struct, field
 
-from pipeline.ingest.clocks import NO_STAMP, SLACK_SECONDS, EndTime
+from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
 from pipeline.ingest.counted import event_hash
 from pipeline.ingest.event_counter import Break, Cursor
 from pipeline.ingest.live import place_in_time
@@ -41,7 +41,8 @@ class FileStart(NamedTuple):
 
     @classmethod
     def at(cls, time: EndTime) -> "FileStart":
-        return cls(*(math.inf if each is None else each for each in (time.wall, time.uptime)))
+        wall, uptime = (math.inf if each is None else each for each in (time.wall, time.uptime))
+        return cls(wall, uptime)
 
     @property
     def sort_key(self) -> tuple[float, float, bool, float]:
@@ -104,8 +105,8 @@ class ParserSession(Struct, omit_defaults=True):
         """A file that comes late may hold only the beginning of a pause that is long over."""
         if not (self.reader.current and self.reader.in_pause):
             return False
-        pause = self.reader.current.open_pause
-        began = EndTime.of(pause) if pause else NO_STAMP
+        stamp = self.reader.current.pause_began
+        began = EndTime(stamp.uptime_seconds, stamp.date.timestamp() if stamp.date else None)
         return FileStart.at(began).may_follow(self.cursor.last)
 
     def begin_file(self, shared_lines: int = 0) -> None:

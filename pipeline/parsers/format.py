@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 
 from pipeline.model.event import Event
 from pipeline.parsers.event_text import NOTABLE_SECONDS, capped, quoted
+from pipeline.parsers.figures import LineStamp
 from pipeline.parsers.items import Item, JvmSetup, RunMarker, Timing, Unparsed
 from pipeline.parsers.masking import MAX_LINE_LENGTH, masked_text
 
@@ -78,9 +79,9 @@ class FormatReader(Struct, dict=True, omit_defaults=True):
         return False
 
     @property
-    def open_pause(self) -> Event | None:
-        """The latest that has begun. Its stamps are those of its beginning."""
-        return None
+    def pause_began(self) -> LineStamp:
+        """Of the pause that it is in."""
+        return LineStamp()
 
     def finish(self) -> None:
         self.release()

@@ -169,7 +169,18 @@ def test_a_file_with_only_a_pause_s_beginning_is_a_hang_unless_it_is_old(
     for first in range(0, len(values), 4):
         stages.send(values[first : first + 4]).wait(4)
     begins = f"{decorators(uptime, start)}[info][gc,start] GC({int(uptime)}) Pause Young (Normal)"
-    stages.wait(idle_seconds).send(filebeat([begins], path="/logs/gc.log.0")).wait(120)
+    stages.wait(idle_seconds).send(filebeat([begins], path="/logs/gc.log.0")).wait(4).restart()
+    assert stages.wait(120).firing() == [("JvmHungInGc", "critical")] * is_hung
+
+
+@pytest.mark.parametrize(("uptime", "is_hung"), [(9.9, False), (61, True)])
+def test_so_is_one_of_jdk_8(uptime, is_hung):
+    begins = "{:.3f}: [GC (Allocation Failure) ".format
+    values = filebeat([f"{begins(n)} 300K->100K(900K), 0.01 secs]" for n in range(1, 61)])
+    stages = Stages(T0)
+    for first in range(0, len(values), 4):
+        stages.wait(4).send(values[first : first + 4])
+    stages.wait(10).send(filebeat([begins(uptime)], path="/logs/gc.log.0")).wait(120)
     assert stages.firing() == [("JvmHungInGc", "critical")] * is_hung
 
 

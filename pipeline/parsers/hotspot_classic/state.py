@@ -71,8 +71,9 @@ class ClassicState(FormatReader):
         return self.record is not None and self.record.event.kind == "pause"
 
     @property
-    def open_pause(self) -> Event | None:
-        return self.record.event if self.record else None
+    def pause_began(self) -> LineStamp:
+        pause = self.record and self.record.event
+        return LineStamp(pause.start, pause.uptime_seconds) if pause else LineStamp()
 
     @property
     def open_records(self) -> Collection[int]:

@@ -61,8 +61,7 @@ def _begin(log: UnifiedState, line: Line, found: Found) -> None:
         if log.pauses:  # these two are open only if their lines have come before
             log.pauses.pop(gc_id, None)
             log.pauses.pop(gc_id + 1, None)
-        pause, began, log.pausing = log.pause(gc_id), stamp(line), True
-        pause.name, pause.start, pause.uptime_seconds = title.name, began.date, began.uptime_seconds
+        log.pause(gc_id).name, log.pausing = title.name, True
 
 
 # JDK 17 G1: GC(0) Pause Young (Normal) (G1 Evacuation Pause) 48M->14M(192M) 27.492ms

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from pipeline.model.event import Event, Usage
 from pipeline.parsers.figures import LineStamp, lazy
 from pipeline.parsers.format import FormatReader
-from pipeline.parsers.hotspot_unified.line import Line, first_word, frame
+from pipeline.parsers.hotspot_unified.line import Line, first_word, frame, stamp
 
 # Two pauses can nest and two cycles can overlap. Older ones have lost their last line.
 MAX_OPEN = 4
@@ -84,8 +84,11 @@ class UnifiedState(FormatReader):
         return self.pausing and not self.setup.hides_pauses
 
     @property
-    def open_pause(self) -> Event | None:
-        return next(reversed(self.pauses.values()), None)
+    def pause_began(self) -> LineStamp:
+        for gc_id in reversed(self.pauses):
+            if lines := self.lines.get(gc_id) or self.raw_lines.get(gc_id):
+                return stamp(frame(lines[0]))
+        return LineStamp()
 
     @property
     def open_records(self) -> Collection[int]:

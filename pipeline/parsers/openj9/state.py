@@ -80,8 +80,8 @@ class J9State(FormatReader):
         return self.pause is not None
 
     @property
-    def open_pause(self) -> Event | None:
-        return self.pause
+    def pause_began(self) -> LineStamp:
+        return LineStamp(self.pause.start if self.pause else None)
 
     @property
     def open_records(self) -> Collection[int]:

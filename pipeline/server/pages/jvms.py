@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
+from typing import NamedTuple
 
 from fastapi import Response
 
@@ -27,6 +29,13 @@ RUN_MARGIN = timedelta(minutes=1)
 _KINDS: dict[Scope, str] = {"jvm": "JVM", "app": "App", "host": "Host"}
 
 
+class _Cards(NamedTuple):
+    """What follows the charts."""
+
+    tables: list[Table]
+    proposals: list[Proposal]
+
+
 def jvms(asked: PageRequest, scope: Scope) -> Response:
     """A link from a dashboard may lack the name of its page. Then the next wider one is shown."""
     if not (named := [name for name in (scope, *_KINDS) if getattr(asked.labels, name)]):
@@ -34,10 +43,7 @@ def jvms(asked: PageRequest, scope: Scope) -> Response:
     asked.choose_period("1h")
     scope, subject, links = named[0], PageSubject(asked, asked.labels), asked.links
     labels = subject.labels
-    (section, proposed), tables = together(
-        lambda: (section_of(subject), _proposals(subject) if scope == "app" else []),
-        lambda: [peers(subject, scope), *_members(subject)] if subject.summaries else [],
-    )
+    section, cards = together(partial(section_of, subject), partial(_cards, subject, scope))
     unknown = [] if section else records.unknown_names(asked.database, labels)
     is_quiet = not (section or unknown)
     entries = by_root_cause(subject.findings, links.entry)
@@ -49,13 +55,24 @@ def jvms(asked: PageRequest, scope: Scope) -> Response:
         verdict=PageVerdict(subject.summaries, entries, subject.warnings()),
         subject=subject,
         section=section,
-        tables=tables,
+        tables=cards.tables,
         runs=subject.runs[:LISTED_RUNS] if subject.is_one else [],
-        proposals=proposed if section else [],
+        proposals=cards.proposals,
         proposal_days=USUAL_DAYS,
         margin=RUN_MARGIN,
         unknown=unknown,
         last_heard=is_quiet and overview.last_heard(subject.whole._replace(source=None)),
+    )
+
+
+def _cards(subject: PageSubject, scope: Scope) -> _Cards:
+    if not subject.summaries:
+        return _Cards([], [])
+    return _Cards(
+        *together(
+            lambda: [peers(subject, scope), *_members(subject)],
+            lambda: _proposals(subject) if scope == "app" else [],
+        )
     )
 
 
