@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 from pipeline.agent.actions import AttachProcess
 from pipeline.agent.leaks import OpenLeaks
-from pipeline.agent.shipper import Shipper
 from pipeline.agent.state import AgentState
 from pipeline.agent.watched import WatchedJvm
 from pipeline.errors import UserError
@@ -22,7 +21,6 @@ MOST_AT_ONCE = 4  # of each kind of action
 class Attacher:
     leaks: OpenLeaks
     state: AgentState
-    shipper: Shipper
     seconds: int  # of a recording
     say: Callable[[str], None]
     # None while a JVM waits for its process.
@@ -87,6 +85,6 @@ class Attacher:
         if not (profile and profile.retainers):
             self.say(f"{watched}: the recording names no method. The next may be in an hour.")
         elif watched.source and watched.jvm.is_running():  # else it would go to its successor
-            watched.send_aside(self.shipper, line)
+            watched.send_aside(line)
             watched.state.named_episode = episode
             self.say(f"{watched}: what piles up was allocated in {profile.retainers[0].method}.")

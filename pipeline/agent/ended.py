@@ -8,16 +8,15 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from pipeline.agent.discovery import JvmProcess
-from pipeline.agent.filebeat import Envelopes, FileLine
+from pipeline.agent.filebeat import FileLine
 from pipeline.agent.followed_log import FollowedLog
 from pipeline.agent.follower import Tail
 from pipeline.agent.gc_log import LogFiles
+from pipeline.agent.path_claims import REMEMBERED_SECONDS
 from pipeline.agent.shipper import Shipper
 from pipeline.agent.state import AgentState
 
 MOST_LOGS = 1000
-# Workers forget a log after this time, and would count its lines again.
-OLDEST_FILE_SECONDS = 30 * 86_400
 
 
 @dataclass
@@ -52,7 +51,7 @@ class EndedLogs:
 
     def send(self) -> None:
         for log, tails in self._unsent.items():
-            envelopes = Envelopes(log.fields, short_names=False)
+            envelopes = self.shipper.envelopes_for(log.path, log.fields)
             for tail in tails:
                 try:
                     self.shipper.send(_all_lines(tail), envelopes)
@@ -72,7 +71,7 @@ class EndedLogs:
     def _open(self, log: FollowedLog, running: Collection[JvmProcess]) -> None:
         files = self._unconfirmed[log] = log.open()
         tails = self._unsent[log] = []
-        since = max(log.since, time.time() - OLDEST_FILE_SECONDS)
+        since = max(log.since, time.time() - REMEMBERED_SECONDS)
         for file in files.written_in(since, self._taken_over_at(log, files, running)):
             with suppress(FileNotFoundError):  # it is no plain file of the JVM's user
                 tails.append(files.tail(file))

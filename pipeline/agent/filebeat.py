@@ -15,6 +15,8 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from pipeline.agent.name_claims import JvmNameClaims
+from pipeline.agent.path_claims import path_in
+from pipeline.files.source import LogFile, byte_blocks
 from pipeline.ingest.envelopes.decoder import MAX_MESSAGE_BYTES, MAX_VERBATIM_LINES, VERBATIM
 from pipeline.ingest.envelopes.fields import FIELDS
 from pipeline.ingest.envelopes.identity import facts_of, origin_of
@@ -79,6 +81,13 @@ class LineSplitter:
         self._length += len(piece)
 
 
+def lines_by_block(file: LogFile, splitter: LineSplitter) -> Iterator[list[FileLine]]:
+    """To the file's very end. A pipe's lines are given as soon as they come."""
+    for block, _ in byte_blocks(file):
+        yield list(splitter.feed(block))
+    yield list(splitter.finish())
+
+
 def joined(lines: Iterable[FileLine]) -> Iterator[FileLine]:
     """Lines that follow each other in a file become one, as a record costs more than a line."""
     group: list[FileLine] = []
@@ -126,25 +135,36 @@ class FilebeatFields:
     jvm: str | None = None
     app_version: str | None = None
 
+    def as_labels(self) -> Labels:
+        return Labels(self.env, self.app, self.role, self.host or socket.gethostname(), self.jvm)
+
 
 class Envelopes:
     def __init__(
-        self, labels: FilebeatFields, short_names: bool = True, claims: JvmNameClaims | None = None
+        self,
+        labels: FilebeatFields,
+        short_names: bool = True,
+        claims: JvmNameClaims | None = None,
+        log: str | None = None,
     ) -> None:
-        """Without `short_names`, the workers name a JVM by its log's path, as for Filebeat."""
+        """Without `short_names`, the workers name a JVM by its log's path, as for Filebeat.
+
+        With `log`, all lines go under that log's path.
+        """
         given = asdict(labels).items()
         fields = {name: value for name, value in given if value is not None and name != "host"}
-        self._host = labels.host or socket.gethostname()
-        self._shared = {"host": {"name": self._host}} | ({"fields": fields} if fields else {})
-        self._labels, self._claims = Labels(labels.env, labels.app, labels.role, self._host), claims
+        self._labels, self._claims, self._log = labels.as_labels(), claims, log
+        self._shared = {"host": {"name": self._labels.host}} | (
+            {"fields": fields} if fields else {}
+        )
         self._folders: dict[str, Path] = {}  # of the first log of each name
         self._name = cache(self._free_name) if short_names and not labels.jvm else lambda _: None
 
     def key(self, line: FileLine) -> bytes:
-        return _key(self._host, line.path)
+        return _key(self._labels.host, _as_sent(line.path, self._log))
 
     def value(self, line: FileLine, read_at: float) -> bytes:
-        file = {"path": _as_sent(line.path), "fingerprint": line.fingerprint}
+        file = {"path": _as_sent(line.path, self._log), "fingerprint": line.fingerprint}
         if name := self._name(line.path):
             file["jvm"] = name
         log = {"offset": line.offset, "file": file}
@@ -185,12 +205,13 @@ class Envelopes:
 
 @lru_cache
 def _key(host: str, path: str) -> bytes:
-    return f"{host}/{without_rotation(_as_sent(path))}".encode()
+    return f"{host}/{without_rotation(path)}".encode()
 
 
 @lru_cache
-def _as_sent(path: str) -> str:
+def _as_sent(path: str, log: str | None = None) -> str:
     """One log has one path, from whichever folder it is named. JSON can't hold all bytes."""
+    path = path_in(log, Path(path)) if log else path
     return os.path.normpath(path).encode(errors="surrogateescape").decode(errors="replace")
 
 

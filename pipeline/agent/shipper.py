@@ -1,22 +1,33 @@
 """Sending files to the input topic: once through, or followed as they grow."""
 
+import io
+import os
 import sys
 import time
-import uuid
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
-from pipeline.agent.filebeat import Envelopes, FilebeatFields, FileLine, LineSplitter, joined
-from pipeline.agent.follower import Follower
+from pipeline.agent.filebeat import (
+    Envelopes,
+    FilebeatFields,
+    FileLine,
+    LineSplitter,
+    joined,
+    lines_by_block,
+)
+from pipeline.agent.follower import Follower, Tail
 from pipeline.agent.name_claims import JvmNameClaims
+from pipeline.agent.path_claims import LogPathClaims, path_in
+from pipeline.agent.pipes import PipeClaims, piped_lines
 from pipeline.errors import UserError
-from pipeline.files.logs import group_logs, no_gc_content, require_text
+from pipeline.files.logs import Log, group_logs, no_gc_content, require_text
 from pipeline.files.order import blocks_in_order
-from pipeline.files.source import STDIN, LogFile, NotALogError, byte_blocks
+from pipeline.files.source import STDIN, LogFile, NotALogError
 from pipeline.ingest.log_names import without_rotation
 from pipeline.kafka.admin import Admin, credential, failed_addresses, is_bad_login, listener_fault
 from pipeline.kafka.clients import Acl, DeniedError, UnreachableError, client_config
@@ -51,8 +62,11 @@ class Shipper:
         self.topic = Topics(settings).logs
         self.sent = 0  # lines
         self._settings, self._waits = settings, waits
-        claims = JvmNameClaims(state / "names", settings.brokers, self.topic) if state else None
-        self._envelopes = Envelopes(labels, claims=claims)
+        self.labels, state = labels.as_labels(), state or Path(os.devnull)  # it keeps nothing
+        self.paths = LogPathClaims(state / "paths", settings.brokers, self.topic)
+        self.pipes = PipeClaims(state / "pipes", settings.brokers, self.topic)
+        names = JvmNameClaims(state / "names", settings.brokers, self.topic)
+        self._envelopes = Envelopes(labels, claims=names)
         self._failure: KafkaError | None = None
         self._cause = _SILENCE
         self._complaint: str | None = None  # the latest, while waiting
@@ -72,6 +86,12 @@ class Shipper:
             self._produce(envelopes.key(line), envelopes.value(line, time.time()))
             self.sent, self._produced = self.sent + line.line_count, self._produced + 1
         self._serve(0)
+
+    def envelopes_for(self, log: PurePath, fields: FilebeatFields) -> Envelopes:
+        """For a log that the agent found, and so knows by its real path."""
+        return Envelopes(
+            fields, short_names=False, log=self.paths.claim(fields.as_labels(), log, log)
+        )
 
     def flush(self) -> None:
         while self._call(self._producer.flush, 0.1):
@@ -184,7 +204,7 @@ class Shipment:
 
     def __init__(self, paths: Sequence[Path], *, follow: bool) -> None:
         absent = [path for path in paths if follow and path != STDIN and not path.exists()]
-        self.awaited = [_awaited(path) for path in absent]
+        self.awaited = list({_real(path): path for path in map(_awaited, absent)}.values())
         grouped = group_logs([path for path in paths if path not in absent])
         self.logs = [logs for log in grouped if (logs := list(filter(_is_log, log)))]
         if grouped and not self.logs:
@@ -196,20 +216,32 @@ class Shipment:
     def send_fixed(self, shipper: Shipper) -> None:
         """Send the files that are not followed, to their very end."""
         for log in self.logs:
+            stored = [file for file in log if not file.is_pipe]
+            log_path = self._claim_path(stored, shipper) if stored else ""
             for file in filter(self._fixed.__contains__, log):
-                splitter = _splitter(file.path, log[0].path)
-                for block, _ in byte_blocks(file):
-                    shipper.send(splitter.feed(block))
-                shipper.send(splitter.finish())
+                if not file.is_pipe:
+                    splitter = LineSplitter(path_in(log_path, file.path.absolute()))
+                    batches = lines_by_block(file, splitter)
+                else:
+                    batches = piped_lines(file, shipper.labels, shipper.pipes, shipper.paths)
+                for lines in batches:
+                    shipper.send(lines)
 
     def follow(self, shipper: Shipper, stopped: Callable[[], bool]) -> None:
         """Send the others, up to what they hold when `stopped` turns true."""
         logs: dict[str, list[Path]] = {}
         for path in dict.fromkeys(path.absolute() for path in self.followed):
             logs.setdefault(without_rotation(str(path)), []).append(path)
+        first_paths: dict[Path, str] = {}
+        for log in self.logs:
+            if followed := [file.path.absolute() for file in log if file not in self._fixed]:
+                first_paths |= dict.fromkeys(followed, self._claim_path(log, shipper))
+        tail_of = partial(_tail, shipper, first_paths)
         try:
             with ExitStack() as stack:
-                followers = [stack.enter_context(closing(Follower(log))) for log in logs.values()]
+                followers = [
+                    stack.enter_context(closing(Follower(log, tail_of))) for log in logs.values()
+                ]
                 while followers and not stopped():
                     shipper.send(chain.from_iterable(map(Follower.poll, followers)))
                     time.sleep(_POLL_SECONDS)
@@ -217,6 +249,23 @@ class Shipment:
         except OSError as error:
             name = error.filename or "a log"
             raise UserError(f"Cannot follow {name}: {error.strerror}.") from None
+
+    def _claim_path(self, log: Log, shipper: Shipper) -> str:
+        """All files of a log go under one path, so that a worker counts a copy once."""
+        is_followed = not self._fixed.issuperset(log)
+        files = [
+            file.path.absolute() for file in (sorted(log, key=_live_first) if is_followed else log)
+        ]
+        claimed = (shipper.paths.claimed(shipper.labels, _real(file)) for file in files)
+        wanted = Path(next(filter(None, claimed), files[0]))
+        path = shipper.paths.claim(shipper.labels, _real(files[0]), wanted)
+        # Two forms of jstat stay one JVM's when they are written anew. But another JVM may start in
+        # a folder that was copied, and a copy that is shipped once may next be of another log.
+        for file in files[1:]:
+            is_rotated = without_rotation(file.name) == without_rotation(files[0].name)
+            if file.parent == files[0].parent and (is_followed or is_rotated):
+                shipper.paths.claim(shipper.labels, _real(file), Path(path))
+        return path
 
 
 def _awaited(path: Path) -> Path:
@@ -240,9 +289,17 @@ def _is_log(file: LogFile) -> bool:
     return True
 
 
-def _splitter(path: Path, oldest: Path) -> LineSplitter:
-    if path == STDIN:  # each is a file of its own, whatever it begins with
-        return LineSplitter("/stdin", fingerprint=uuid.uuid4().hex)
-    own, logs = (str(file.absolute()) for file in (path, oldest))
-    # A copy goes by its log's name, so that it joins that stream and counts once.
-    return LineSplitter(own if without_rotation(own) == without_rotation(logs) else logs)
+def _live_first(file: LogFile) -> tuple[int, float]:
+    """The oldest file would not do, as rotation deletes it. Copies mostly have longer names."""
+    return len(without_rotation(file.path.name)), -file.modified
+
+
+def _tail(shipper: Shipper, first_paths: dict[Path, str], file: Path) -> Tail:
+    """Links are resolved anew for each later file, as `current` may have moved on."""
+    log = first_paths.pop(file, None) or shipper.paths.claim(shipper.labels, _real(file), file)
+    return Tail(Path(path_in(log, file)), io.FileIO(file))
+
+
+def _real(path: Path) -> Path:
+    """Unlike Path.resolve, it does not raise at a loop of links."""
+    return Path(os.path.realpath(path))

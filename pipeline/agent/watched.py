@@ -18,7 +18,10 @@ from pipeline.parsers.masking import jvm_flags
 
 
 class WatchedJvm:
-    def __init__(self, jvm: JvmProcess, shared: FilebeatFields, state: AgentState) -> None:
+    def __init__(
+        self, jvm: JvmProcess, shared: FilebeatFields, state: AgentState, shipper: Shipper
+    ) -> None:
+        self._shipper = shipper
         self.jvm, self.state, self._agent_state = jvm, state.of(jvm), state
         self.started_at = jvm.started_at()
         self.source: GcLog | PerfCounters | None = None
@@ -60,22 +63,23 @@ class WatchedJvm:
             fields = self._with_flags(self._fields(own_log=None))
         else:
             fields = self._fields(own_log=path)
-        self._use(log, fields)
+        self._use(log, self._shipper.envelopes_for(path, fields))
         self._agent_state.remember_log(self.jvm, log.files, fields)
         return True
 
     def use_counters(self) -> bool:
         if self._counters:
-            self._use(self._counters, self._with_flags(self._fields(own_log=None)))
+            fields = self._with_flags(self._fields(own_log=None))
+            self._use(self._counters, Envelopes(fields, short_names=False))
         return self._counters is not None
 
-    def send(self, shipper: Shipper) -> None:
+    def send(self) -> None:
         if self.source:
-            shipper.send(self.source.poll(), self._envelopes)
+            self._shipper.send(self.source.poll(), self._envelopes)
 
-    def send_aside(self, shipper: Shipper, text: str) -> None:
+    def send_aside(self, text: str) -> None:
         """To its log stream, but with no offset, so outside the order of its lines."""
-        shipper.send([self._aside(text)], self._envelopes)
+        self._shipper.send([self._aside(text)], self._envelopes)
 
     def close(self) -> None:
         for source in {self.source, self._counters}:
@@ -83,8 +87,8 @@ class WatchedJvm:
                 source.close()
         self.source = self._counters = None
 
-    def _use(self, source: GcLog | PerfCounters, fields: FilebeatFields) -> None:
-        self.source, self._envelopes = source, Envelopes(fields, short_names=False)
+    def _use(self, source: GcLog | PerfCounters, envelopes: Envelopes) -> None:
+        self.source, self._envelopes = source, envelopes
         self.labels = self._envelopes.labels(self._aside(""))
 
     def _aside(self, text: str) -> FileLine:

@@ -57,7 +57,7 @@ class Watcher:
             for watched in self._watched.values():
                 if is_due or isinstance(watched.source, GcLog):
                     with self._failing_alone(watched):
-                        watched.send(self.shipper)
+                        watched.send()
             self.shipper.send(())  # a refusal is raised even while no JVM has news
             if is_last:
                 break
@@ -74,7 +74,7 @@ class Watcher:
             if watched := self._watched.get(jvm):
                 self._look_again(watched)
             elif self._is_wanted(jvm):
-                watched = WatchedJvm(jvm, self.shared, self.state)
+                watched = WatchedJvm(jvm, self.shared, self.state, self.shipper)
                 if watched.is_starting:
                     watched.close()
                 else:
@@ -134,7 +134,7 @@ class Watcher:
     def _drop(self, watched: WatchedJvm) -> None:
         if not isinstance(watched.source, PerfCounters):
             with self._failing_alone(watched):
-                watched.send(self.shipper)
+                watched.send()
         if isinstance(watched.source, GcLog) and (log := self.state.log_of(watched.jvm)):
             self._ended.add_sent(log, watched.source.files.copy())
         self._close(watched)

@@ -60,13 +60,13 @@ def agent(
     discovery, shared = Discovery(set(pids or ())), FilebeatFields(host, env=env)
     if pids and (others := set(pids) - {jvm.pid for jvm in discovery.jvms()}):
         raise UserError(f"Process {min(others)} is not a running JVM.")
-    stop = threading.Event()
-    shipper = Shipper(settings, shared, waits=lambda: not stop.is_set())
+    stop, state = threading.Event(), options.state_folder(state)
+    shipper = Shipper(settings, shared, waits=lambda: not stop.is_set(), state=state)
     with ExitStack() as stack, stop_request(stop):
-        kept, attacher = stack.enter_context(closing(AgentState(options.state_folder(state)))), None
+        kept, attacher = stack.enter_context(closing(AgentState(state))), None
         if attach:
             leaks = stack.enter_context(closing(OpenLeaks(settings, host, print_message)))
-            attacher = Attacher(leaks, kept, shipper, record_seconds, print_message)
+            attacher = Attacher(leaks, kept, record_seconds, print_message)
         print_message(f"Watching for JVMs. Their GC data goes to {shipper.topic}.")
         Watcher(discovery, apps or (), shared, kept, shipper, print_message, attacher).run(stop)
     print_message(f"Sent {count(shipper.sent)} lines to {shipper.topic}.")

@@ -1,0 +1,101 @@
+"""Gives pipes that are shipped at the same time a path each: /stdin, /stdin-2 and so on.
+
+Under one path, a worker would take the jstat rows of two JVMs for those of one.
+"""
+
+import fcntl
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain, count
+from pathlib import PurePath
+from typing import IO
+
+from msgspec.structs import replace
+
+from pipeline.agent.claims import Claims
+from pipeline.agent.filebeat import FileLine, LineSplitter, lines_by_block
+from pipeline.agent.path_claims import LogPathClaims
+from pipeline.files.logs import SEARCHED_LINES
+from pipeline.files.source import STDIN, LogFile
+from pipeline.model.event import Event
+from pipeline.model.labels import Labels
+from pipeline.model.sample import Sample
+from pipeline.parsers.reader import LogReader
+
+
+class PipeClaims(Claims):
+    """A claim is a lock on one byte of a file, so it ends with its process, however that ends."""
+
+    @contextmanager
+    def holding(self, labels: Labels, path: str, earlier: str | None) -> Iterator[str]:
+        """The path that this input had `earlier`, or else the first that no other pipe has."""
+        held = earlier or path
+        with ExitStack() as stack:
+            with suppress(OSError):
+                self._make_folder()
+                locks = stack.enter_context((self.folder / "lock").open("a+b"))
+                held = earlier or self._take_free(locks, labels, path)
+                fcntl.lockf(locks, fcntl.LOCK_SH, 1, self._byte(labels, held))
+            yield held
+
+    def _take_free(self, locks: IO[bytes], labels: Labels, path: str) -> str:
+        def is_taken_now(candidate: str) -> bool:
+            with suppress(BlockingIOError):
+                fcntl.lockf(locks, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, self._byte(labels, candidate))
+                return True
+            return False
+
+        return next(filter(is_taken_now, chain([path], (f"{path}-{n}" for n in count(2)))))
+
+    def _byte(self, labels: Labels, path: str) -> int:
+        return int(self._key(labels, path)[:15], 16)
+
+
+def piped_lines(
+    pipe: LogFile, labels: Labels, pipes: PipeClaims, paths: LogPathClaims
+) -> Iterator[list[FileLine]]:
+    """As they come. A log that is piped again is known by its first pause, and keeps its path."""
+    # Each standard input is a file of its own, whatever it begins with.
+    is_stdin = pipe.path == STDIN
+    path = "/stdin" if is_stdin else str(pipe.path.absolute())
+    batches = lines_by_block(pipe, LineSplitter(path, uuid.uuid4().hex if is_stdin else ""))
+    if labels.jvm:  # the user has said whose lines these are
+        yield from batches
+        return
+    finder = _FirstPause()
+    searched = ((lines, finder.find(lines)) for lines in batches if lines)
+    first = _, pause = next(searched, ([], None))
+    earlier = paths.claimed(labels, PurePath(path, pause)) if pause else None
+    with pipes.holding(labels, path, earlier) as held:
+        for lines, pause in chain([first], searched):
+            if pause:
+                paths.claim(labels, PurePath(path, pause), PurePath(held))
+            yield lines if held == path else [replace(line, path=held) for line in lines]
+
+
+class _FirstPause:
+    """Finds figures that no other JVM has: of its first pause, or first jstat row with a time."""
+
+    def __init__(self) -> None:
+        self._reader, self._lines_left = LogReader(), SEARCHED_LINES
+
+    def find(self, lines: Iterable[FileLine]) -> str | None:
+        """It gives them only once."""
+        for line in lines:
+            if not self._lines_left:
+                break
+            self._lines_left -= 1
+            for item in (*self._reader.read((line.text,)), *self._reader.held):
+                if figures := _figures(item):
+                    self._lines_left = 0
+                    return repr(figures)
+        return None
+
+
+def _figures(item: object) -> tuple[object, ...]:
+    if isinstance(item, Event) and item.kind == "pause":
+        return item.end and item.end.timestamp(), item.uptime_seconds, item.duration_seconds
+    if isinstance(item, Sample) and any(counter.seconds for counter in item.collectors):
+        return tuple(item.columns.values())
+    return ()

@@ -1,0 +1,226 @@
+"""Real `ship` commands and a real broker. The stages count what arrives."""
+
+import io
+import time
+from collections import Counter
+from contextlib import ExitStack, closing, contextmanager
+
+import pytest
+from confluent_kafka import Consumer, TopicPartition
+
+from pipeline.kafka.topics import ensure_logs_topic
+from pipeline.model.finding import Finding
+from tests.local.commands import run, started
+from tests.support.agents import agent
+from tests.support.cluster import Cluster
+from tests.support.logs import header, pauses
+from tests.support.stages import Stages
+from tests.support.waiting import wait_for
+
+GCUTIL = "Timestamp S0 S1 E O M CCS YGC YGCT FGC FGCT GCT"
+GC = "Timestamp S0C S1C S0U S1U EC EU OC OU MC MU CCSC CCSU YGC YGCT FGC FGCT GCT"
+
+
+def rows(title, counts):
+    """Those of a JVM that collects once a second, for 10 ms."""
+    sizes = "9.0 " * (len(title.split()) - 6)
+    return [f"{n}.0 {sizes}{n} {n / 100:.3f} 0 0.000 {n / 100:.3f}" for n in counts]
+
+
+def text(*parts):
+    return "".join(f"{line}\n" for part in parts for line in part)
+
+
+class Host:
+    def __init__(self, cluster, stack):
+        self.cluster, self._stack, self._records = cluster, stack, []
+        ensure_logs_topic(settings := cluster.settings)
+        self._options = "--brokers", settings.brokers, "--namespace", settings.namespace
+        config = {"bootstrap.servers": settings.brokers, "group.id": "test"}
+        self._consumer = stack.enter_context(closing(Consumer(config)))
+        self._consumer.assign([TopicPartition(cluster.topics.logs, 0, 0)])
+        self._outputs = (cluster.folder / f"{n}.out" for n in range(100))
+
+    def ship(self, *arguments, **options):
+        done = run("ship", *arguments, *self._options, **options)
+        assert done.returncode == 0, done.stderr
+
+    def start(self, *arguments):
+        command = started("ship", *arguments, *self._options, log=next(self._outputs))
+        return self._stack.enter_context(command)
+
+    @contextmanager
+    def following(self, *arguments):
+        command = self.start("--follow", *arguments)
+        yield command
+        command.terminate()
+        assert command.wait(60) == 0, command.output()
+
+    def write(self, file, *parts):
+        """Append to a log or a pipe, and wait until that is in Kafka."""
+        content, seen = text(*parts), len(self.records())
+        with ExitStack() as stack:
+            stream = file if isinstance(file, io.IOBase) else stack.enter_context(file.open("ab"))
+            stream.write(content.encode())
+            stream.flush()
+        self.await_line(content.splitlines()[-1], seen)
+
+    def await_line(self, line, seen=0):
+        wait_for(lambda: any(line.encode() in record for record in self.records()[seen:]), line)
+
+    def records(self):
+        partition = TopicPartition(self.cluster.topics.logs, 0)
+        _, end = self._consumer.get_watermark_offsets(partition, timeout=60)
+        if missing := end - len(self._records):
+            self._records += [m.value() for m in self._consumer.consume(missing, timeout=60)]
+        return self._records
+
+    def stages(self):
+        stages = Stages(time.time())
+        for record in self.records():
+            stages.send([record]).wait(1)
+        return stages.settle()
+
+    def pause_counts(self):
+        counts = Counter()
+        for window in self.stages().windows():
+            counts[window.jvm] += window.pause_count or 0
+        return counts
+
+
+@pytest.fixture
+def host(brokers, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home"))
+    with ExitStack() as stack:
+        yield Host(Cluster(brokers, tmp_path, partitions=1), stack)
+
+
+@pytest.fixture
+def real(tmp_path):
+    (log := tmp_path / "releases/123/gc.log").parent.mkdir(parents=True)
+    log.write_text(text(header(), pauses(5)))
+    return log
+
+
+@pytest.fixture
+def linked(real, tmp_path):
+    (tmp_path / "current").symlink_to(real.parent)
+    return tmp_path / "current/gc.log"
+
+
+@pytest.mark.parametrize("is_link_first", [True, False])
+def test_a_log_keeps_the_path_that_it_was_first_shipped_under(host, real, linked, is_link_first):
+    first, second = (linked, real) if is_link_first else (real, linked)
+    host.ship(first)
+    host.ship(second)
+    with host.following(second):
+        host.write(real, pauses(2, first=5))
+    assert host.pause_counts() == {"gc.log": 7}
+    assert all(f'"{first}"'.encode() in record for record in host.records())
+
+
+def test_a_link_that_moves_on_while_it_is_followed_stays_one_jvm(host, real, linked):
+    (newer := real.parents[1] / "124/gc.log").parent.mkdir()
+    with host.following(linked):
+        host.await_line(pauses(5)[-1])
+        (draft := linked.parent.with_name("draft")).symlink_to(newer.parent)
+        draft.replace(linked.parent)
+        host.write(newer, header(start=1.7e9), pauses(3, start=1.7e9))
+    host.ship(real, newer)
+    assert host.pause_counts() == {"gc.log": 8}
+
+
+def test_one_command_awaits_a_log_by_two_paths(host, real, linked):
+    real.unlink()
+    with host.following(real, linked) as command:
+        command.wait_to_see("There is no")
+        host.write(real, header(), pauses(5))
+    assert host.pause_counts() == {"gc.log": 5}
+
+
+@pytest.mark.parametrize("is_agent_first", [True, False])
+def test_the_agent_and_ship_agree_on_a_path(
+    host, real, linked, idlers, tmp_path, monkeypatch, is_agent_first
+):
+    (tmp_path / "state").mkdir()
+    (tmp_path / "gcstream").symlink_to("state")  # as by default, they have one folder
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    real.unlink()
+
+    def run_agent():
+        with agent(host.cluster, [jvm.pid]) as running:
+            running.await_saying("sending")
+            running.stop()
+
+    with idlers.running(f"-Xlog:gc:{linked}", "-Dapp=shop") as jvm:
+        jvm.collect(3)
+        steps = [run_agent, lambda: host.ship(linked, "--app=shop", "--env=prod")]
+        for step in steps if is_agent_first else steps[::-1]:
+            step()
+    assert host.stages().total().full_count == 3
+
+
+def test_follow_counts_two_forms_of_jstat_once(host, tmp_path):
+    forms = {tmp_path / "gcutil.txt": GCUTIL, tmp_path / "gc.txt": GC}
+    for file, title in forms.items():
+        file.write_text(text([title], rows(title, range(100, 105))))
+    with host.following(*forms):
+        for count in range(105, 109):
+            for file, title in forms.items():
+                host.write(file, rows(title, [count]))
+    assert host.pause_counts() == {"gc.txt": 8}
+
+
+def test_follow_counts_a_copy_of_any_name_once(host, real):
+    (copy := real.with_name("before-the-change.txt")).write_text(real.read_text())
+    with host.following(copy, real):
+        host.write(real, pauses(2, first=5))
+    host.ship(real)
+    host.ship(copy)
+    assert host.pause_counts() == {"gc.log": 7}
+
+
+def test_a_copy_does_not_take_the_path_from_a_log_that_was_shipped_before(host, real):
+    host.ship(real)
+    real.with_name("copy.txt").write_text(real.read_text())
+    host.ship(real.parent)
+    assert host.pause_counts() == {"gc.log": 5}
+
+
+def test_a_jvm_in_a_copied_folder_is_its_own_once_it_starts(host, real):
+    host.ship(real)
+    (clone := real.parents[1] / "clone/gc.log").parent.mkdir()
+    clone.write_text(real.read_text())
+    with host.following(real, clone):
+        host.write(real, pauses(1, first=5))
+        clone.rename(f"{clone}.0")
+        host.write(clone, header(start=1.7e9), pauses(3, start=1.7e9))
+    assert sorted(host.pause_counts().values()) == [3, 6]
+
+
+def test_jstat_of_two_jvms_that_are_piped_at_once_is_not_mixed(host):
+    one, other = (host.start("-").stdin for _ in range(2))
+    host.write(one, [GCUTIL], rows(GCUTIL, range(100, 103)))
+    host.write(other, [GCUTIL], rows(GCUTIL, range(9000, 9005)))
+    host.write(one, rows(GCUTIL, [103]))
+    assert host.pause_counts() == {"stdin": 3, "stdin-2": 4}
+
+
+def test_a_log_that_is_piped_again_gets_its_name_back(host):
+    logs = [pauses(3, first=100), pauses(5, first=5000, start=1.7e9)]
+    commands = [host.start("-") for _ in logs]
+    for command, log in zip(commands, logs, strict=True):
+        host.write(command.stdin, log)
+    host.ship("-", stdin=text(logs[0]))
+    for command in commands:
+        command.stdin.close()
+        assert command.wait(60) == 0
+    host.ship("-", stdin=text(logs[1]))
+    assert host.pause_counts() == {"stdin": 3, "stdin-2": 5}
+    assert not host.stages().of(Finding)
+
+
+def test_pipes_that_are_given_one_jvm_are_one_jvm(host):
+    for title in GC, GCUTIL:
+        host.write(host.start("-", "--jvm=shop-1").stdin, [title], rows(title, range(100, 105)))
+    assert host.pause_counts() == {"shop-1": 4}

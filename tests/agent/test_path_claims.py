@@ -1,0 +1,32 @@
+import os
+import time
+
+from pipeline.agent.path_claims import REMEMBERED_SECONDS, LogPathClaims
+from pipeline.model.labels import Labels
+
+SHOP = Labels(app="shop")
+
+
+def claims_in(folder):
+    return LogPathClaims(folder / "state" / "paths", "kafka:9092", "gc-logs")
+
+
+def test_a_claim_is_for_all_files_of_a_log_and_for_one_set_of_labels(tmp_path):
+    claims, real, linked = claims_in(tmp_path), tmp_path / "gc.log", tmp_path / "current/gc.log"
+    assert claims.claim(SHOP, real, linked) == str(linked)
+    assert claims.claim(SHOP, real.with_name("gc.log.3"), real) == str(linked)
+    assert claims.claim(Labels(app="billing"), real, real) == str(real)
+
+
+def test_a_claim_is_deleted_once_it_is_unused_and_its_log_is_gone(tmp_path):
+    rotated, gone, used, new = (tmp_path / f"{name}.log" for name in "abcd")
+    rotated.with_name("a.log.0").touch()
+    claims, long_ago = claims_in(tmp_path), time.time() - REMEMBERED_SECONDS - 60
+    for log in rotated, gone, used:
+        claims.claim(SHOP, log, log)
+    for file in claims.folder.iterdir():
+        os.utime(file, (long_ago, long_ago))
+    for log in used, new:
+        claims_in(tmp_path).claim(SHOP, log, log)
+    kept = [log for log in (rotated, gone, used, new) if claims.claimed(SHOP, log)]
+    assert kept == [rotated, used, new]
