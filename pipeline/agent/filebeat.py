@@ -22,7 +22,10 @@ from pipeline.ingest.envelopes.fields import FIELDS
 from pipeline.ingest.envelopes.identity import facts_of, origin_of
 from pipeline.ingest.line import size_of
 from pipeline.ingest.log_names import jvm_name, log_name, without_rotation
+from pipeline.ingest.session import items_of
+from pipeline.model.event import Event
 from pipeline.model.labels import MAX_LABEL_CHARS, Labels
+from pipeline.model.sample import Sample
 
 BLOCK_BYTES = 64 * 1024
 
@@ -85,7 +88,17 @@ def lines_by_block(file: LogFile, splitter: LineSplitter) -> Iterator[list[FileL
     """To the file's very end. A pipe's lines are given as soon as they come."""
     for block, _ in byte_blocks(file):
         yield list(splitter.feed(block))
-    yield list(splitter.finish())
+    yield list(map(_as_last_line, splitter.finish()))
+
+
+def _as_last_line(line: FileLine) -> FileLine:
+    """A JVM may be in the middle of a file's last line, and the file may be shipped again later.
+
+    So a last line that holds no event goes one byte early, at the line end before it. At its own
+    offset, a worker would drop the finished line as a repeat.
+    """
+    is_whole = any(isinstance(item, Event | Sample) for item in items_of([line.text]))
+    return line if is_whole or not line.offset else replace(line, offset=line.offset - 1)
 
 
 def joined(lines: Iterable[FileLine]) -> Iterator[FileLine]:

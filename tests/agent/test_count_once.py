@@ -224,3 +224,12 @@ def test_pipes_that_are_given_one_jvm_are_one_jvm(host):
     for title in GC, GCUTIL:
         host.write(host.start("-", "--jvm=shop-1").stdin, [title], rows(title, range(100, 105)))
     assert host.pause_counts() == {"shop-1": 4}
+
+
+def test_a_line_that_was_half_written_counts_when_its_log_is_shipped_again(host, real):
+    whole = text(header(), pauses(100))
+    for content in whole[:-30], whole[:-1], whole + text(pauses(5, first=100)):
+        real.write_text(content)
+        host.ship(real)
+    assert host.pause_counts() == {"gc.log": 105}
+    assert not host.stages().counts["gaps", ""]
