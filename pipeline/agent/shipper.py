@@ -253,18 +253,17 @@ class Shipment:
     def _claim_path(self, log: Log, shipper: Shipper) -> str:
         """All files of a log go under one path, so that a worker counts a copy once."""
         is_followed = not self._fixed.issuperset(log)
-        files = [
-            file.path.absolute() for file in (sorted(log, key=_live_first) if is_followed else log)
-        ]
-        claimed = (shipper.paths.claimed(shipper.labels, _real(file)) for file in files)
-        wanted = Path(next(filter(None, claimed), files[0]))
-        path = shipper.paths.claim(shipper.labels, _real(files[0]), wanted)
+        preferred = sorted(log, key=_live_first) if is_followed else log
+        files = [file.path.absolute() for file in preferred]
+        paths, labels = shipper.paths, shipper.labels
+        main = next((file for file in files if paths.claimed(labels, _real(file))), files[0])
+        path = paths.claim(labels, _real(main), main)
         # Two forms of jstat stay one JVM's when they are written anew. But another JVM may start in
         # a folder that was copied, and a copy that is shipped once may next be of another log.
-        for file in files[1:]:
-            is_rotated = without_rotation(file.name) == without_rotation(files[0].name)
-            if file.parent == files[0].parent and (is_followed or is_rotated):
-                shipper.paths.claim(shipper.labels, _real(file), Path(path))
+        for file in files:
+            is_rotated = without_rotation(file.name) == without_rotation(main.name)
+            if file.parent == main.parent and (is_followed or is_rotated):
+                paths.claim(labels, _real(file), Path(path))
         return path
 
 

@@ -1,6 +1,7 @@
 """Real `ship` commands and a real broker. The stages count what arrives."""
 
 import io
+import os
 import time
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
@@ -191,6 +192,7 @@ def test_a_jvm_in_a_copied_folder_is_its_own_once_it_starts(host, real):
     host.ship(real)
     (clone := real.parents[1] / "clone/gc.log").parent.mkdir()
     clone.write_text(real.read_text())
+    os.utime(real, (1e9, 1e9))  # the copy is the newer file
     with host.following(real, clone):
         host.write(real, pauses(1, first=5))
         clone.rename(f"{clone}.0")
