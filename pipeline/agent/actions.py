@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 import pipeline
-from pipeline.agent.attach import explained, jcmd, target_of
+from pipeline.agent.attach import as_user_of, explained, jcmd, target_of
 from pipeline.agent.discovery import JvmProcess, find_jvms
 from pipeline.agent.gc_log import ATTACHED_FOLDER
 from pipeline.errors import UserError
@@ -63,11 +63,8 @@ def _turn_on_log(pid: int) -> None:
         return
     target, name = target_of(pid), ATTACHED_FOLDER + secrets.token_hex(8)
     with explained(pid), target.temporary_folder() as folder:
-        os.seteuid(target.uid)
-        try:
+        with as_user_of(target):
             os.mkdir(name, 0o700, dir_fd=folder)
-        finally:
-            os.seteuid(os.getuid())
         try:
             if said := jcmd(pid, f"VM.log output=file=/tmp/{name}/gc.log {_LOGGING}").strip():
                 raise UserError(f"The JVM answered: {said}")

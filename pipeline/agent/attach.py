@@ -8,11 +8,13 @@ import socket
 import struct
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.agent.counters import PerfCounters
+from pipeline.agent.discovery import find_jvms
 from pipeline.errors import UserError
 
 LISTENER_SECONDS = 10
@@ -137,8 +139,7 @@ def _connect(jvm: socket.socket, path: str, target: Target) -> bool:
 @contextmanager
 def _asked_to_listen(target: Target, folder: int, listens: Callable[[], bool]) -> Iterator[None]:
     """A JVM that finds this file takes SIGQUIT for that request. Any other would dump or die."""
-    options = _read(target.pid, "cmdline") + _read(target.pid, "environ")
-    if "-XX:+DisableAttachMechanism" in options:
+    if _forbids_attaching(target.pid):
         raise UserError(
             f"The JVM {target.pid} runs with -XX:+DisableAttachMechanism. Restart it without "
             "that flag, or with a GC log."
@@ -159,6 +160,15 @@ def _asked_to_listen(target: Target, folder: int, listens: Callable[[], bool]) -
             if not listens():
                 os.kill(target.pid, signal.SIGQUIT)
         yield
+
+
+def _forbids_attaching(pid: int) -> bool:
+    """The flag may be in a file of options. Then only the JVM's counters show it."""
+    for jvm in find_jvms([pid]):
+        with suppress(OSError), closing(PerfCounters(jvm)) as counters:
+            if counters.forbids_attaching:
+                return True
+    return "-XX:+DisableAttachMechanism" in _read(pid, "cmdline") + _read(pid, "environ")
 
 
 def _remove(name: str, folder: int) -> None:

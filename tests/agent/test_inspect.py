@@ -148,3 +148,10 @@ def test_a_jvm_s_own_recording_goes_on_and_gets_no_partial_count_of_safepoints(f
         jcmd(jvm.pid, f"JFR.stop name=own filename={tmp_path}/own.jfr")
     summary = json.loads(run("analyze", "--json", tmp_path / "own.jfr").stdout)["summary"]
     assert (summary["pause_count"] > 0, summary["safepoint_count"]) == (True, None)
+
+
+def test_a_jvm_whose_file_of_options_forbids_attaching_is_not_signalled(idlers, tmp_path):
+    (options := tmp_path / "options").write_text("-XX:+DisableAttachMechanism")
+    with idlers.running(f"@{options}") as jvm:
+        assert "Restart it without that flag" in run("inspect", str(jvm.pid)).stderr
+        assert jvm.communicate()[0] == b""  # and no dump of its threads
