@@ -73,8 +73,8 @@ class Attacher:
         if not (episode and watched.source) or episode == state.named_episode:
             return None
         last = state.recorded_at
-        is_rested = last is None or watched.jvm.uptime_seconds() - last >= RECORDING_GAP_SECONDS
-        return episode if is_rested else None
+        is_allowed = last is None or watched.jvm.uptime_seconds() - last >= RECORDING_GAP_SECONDS
+        return episode if is_allowed else None
 
     def _report(self, watched: WatchedJvm, action: AttachProcess, episode: str) -> None:
         try:
@@ -85,6 +85,6 @@ class Attacher:
         if not (profile and profile.retainers):
             self.say(f"{watched}: the recording names no method. The next may be in an hour.")
         elif watched.source and watched.jvm.is_running():  # else it would go to its successor
-            watched.send_aside(line)
+            watched.send_unordered(line)
             watched.state.named_episode = episode
             self.say(f"{watched}: what piles up was allocated in {profile.retainers[0].method}.")

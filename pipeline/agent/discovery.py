@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pipeline.agent.launch import VARIABLES, Launch, app_name, launch_of
+from pipeline.agent.launch import VARIABLES, Launch, app_name, launch_of, pod_name
 
 _MIN_THREADS = 4  # a JVM has more, so most processes need no closer look
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
@@ -111,7 +111,7 @@ def _jvm(stat: _Stat) -> JvmProcess | None:
     uid, own_pid = int(status["Uid"][1]), int(status.get("NSpid", [stat.pid])[-1])
     environment = _environment(folder)
     launch = launch_of(words, environment)
-    pod = environment.get("HOSTNAME") if "KUBERNETES_SERVICE_HOST" in environment else None
+    pod = pod_name(environment)
     app = app_name(launch, environment, pod)
     return JvmProcess(
         stat.pid, stat.start_ticks, uid, _user(uid), app, own_pid, pod, launch, environment

@@ -72,13 +72,13 @@ class EndedLogs:
         files = self._unconfirmed[log] = log.open()
         tails = self._unsent[log] = []
         since = max(log.since, time.time() - REMEMBERED_SECONDS)
-        for file in files.written_in(since, self._taken_over_at(log, files, running)):
+        for file in files.written_in(since, self.taken_over_at(log, files, running)):
             with suppress(FileNotFoundError):  # it is no plain file of the JVM's user
                 tails.append(files.tail(file))
         if tails:
             self.say(f"{log}: ended unwatched. Sending the rest of {log.path}.")
 
-    def _taken_over_at(
+    def taken_over_at(
         self, log: FollowedLog, files: LogFiles, running: Collection[JvmProcess]
     ) -> float:
         """When the next JVM with this log began. Its files must not go under the old labels."""

@@ -4,6 +4,7 @@ The flags give a folder and a name, and the JVM's open files say which file that
 and %t, and a flag alone can't make the agent read a file.
 """
 
+import errno
 import math
 import os
 import re
@@ -89,9 +90,8 @@ def _written_files(jvm: JvmProcess) -> Iterator[PurePath]:
     root = jvm.root.readlink()  # not / after a chroot
     for link in Path(f"/proc/{jvm.pid}/fd").iterdir():
         with suppress(FileNotFoundError):
-            if link.lstat().st_mode & stat.S_IWUSR and (path := link.readlink()).is_relative_to(
-                root
-            ):
+            is_written = link.lstat().st_mode & stat.S_IWUSR
+            if is_written and (path := link.readlink()).is_relative_to(root):
                 yield "/" / path.relative_to(root)
 
 
@@ -145,15 +145,20 @@ class LogFiles:
 class GcLog:
     def __init__(self, jvm: JvmProcess, path: PurePath, since: float) -> None:
         """Files last written before the time `since` are passed over. Others are sent whole."""
-        self.path = path
+        self.path, self._jvm, self._until = path, jvm, math.inf
         files = self.files = LogFiles(path, open_folder(jvm.root, path.parent), jvm.uid)
         try:
             files.tail(files.live).close()
             rotated = [file for file in files.written_in(since) if file != files.live]
-            self._follower = Follower([*rotated, files.live], files.tail)
+            self._follower = Follower([*rotated, files.live], self._tail)
         except OSError:
             files.close()
             raise
+        self._until = 0.0
+
+    def end_at(self, until: float) -> None:
+        """The JVM has ended. Files last written from this time on are those of the next one."""
+        self._until = until
 
     def poll(self) -> Iterator[FileLine]:
         return self._follower.poll()
@@ -161,3 +166,11 @@ class GcLog:
     def close(self) -> None:
         self._follower.close()
         self.files.close()
+
+    def _tail(self, file: Path) -> Tail:
+        """Once the JVM has ended, a new file waits until `end_at` has said whose it is."""
+        tail = self.files.tail(file)
+        if tail.stat().st_mtime >= self._until and not self._jvm.is_running():
+            tail.close()
+            raise FileNotFoundError(errno.ENOENT, "it is another JVM's", file.name)
+        return tail

@@ -73,6 +73,11 @@ def given_label(launch: Launch, environment: Mapping[str, str], label: str) -> s
     return _first_name(*names)
 
 
+def pod_name(environment: Mapping[str, str]) -> str | None:
+    is_pod = "KUBERNETES_SERVICE_HOST" in environment
+    return _first_name(environment.get("HOSTNAME")) if is_pod else None
+
+
 def app_name(launch: Launch, environment: Mapping[str, str], pod: str | None) -> str:
     names = (
         given_label(launch, environment, "app"),

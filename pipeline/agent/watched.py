@@ -34,7 +34,8 @@ class WatchedJvm:
         self._options = [*jvm.launch.options, *(self._counters.options if self._counters else ())]
         self.expects_log = bool(log_files(self._options))
         # In a pod, that output is what our Filebeat configuration ships.
-        self.is_filebeat_s = bool(jvm.pod and log_outputs(self._options) and not self.expects_log)
+        logs_to_output = log_outputs(self._options) and not self.expects_log
+        self.is_left_to_filebeat = bool(jvm.pod and logs_to_output)
 
     def __str__(self) -> str:
         return f"{self.jvm.app} (pid {self.jvm.pid})"
@@ -77,9 +78,9 @@ class WatchedJvm:
         if self.source:
             self._shipper.send(self.source.poll(), self._envelopes)
 
-    def send_aside(self, text: str) -> None:
+    def send_unordered(self, text: str) -> None:
         """To its log stream, but with no offset, so outside the order of its lines."""
-        self._shipper.send([self._aside(text)], self._envelopes)
+        self._shipper.send([self._unordered_line(text)], self._envelopes)
 
     def close(self) -> None:
         for source in {self.source, self._counters}:
@@ -89,9 +90,9 @@ class WatchedJvm:
 
     def _use(self, source: GcLog | PerfCounters, envelopes: Envelopes) -> None:
         self.source, self._envelopes = source, envelopes
-        self.labels = self._envelopes.labels(self._aside(""))
+        self.labels = self._envelopes.labels(self._unordered_line(""))
 
-    def _aside(self, text: str) -> FileLine:
+    def _unordered_line(self, text: str) -> FileLine:
         path = str(self.source.path) if isinstance(self.source, GcLog) else counters.PATH
         return FileLine(path, "", -1, text, truncated=False)
 

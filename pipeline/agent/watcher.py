@@ -10,7 +10,6 @@ from fnmatch import fnmatchcase
 from itertools import count
 
 from pipeline.agent.attacher import Attacher
-from pipeline.agent.counters import PerfCounters
 from pipeline.agent.discovery import Discovery, JvmProcess
 from pipeline.agent.ended import EndedLogs
 from pipeline.agent.filebeat import FilebeatFields
@@ -67,7 +66,7 @@ class Watcher:
     def _discover(self) -> None:
         jvms = self.discovery.jvms()
         for ended in self._watched.keys() - set(jvms):
-            self._drop(self._watched.pop(ended))
+            self._drop(self._watched.pop(ended), jvms)
         self.state.keep_only(jvms)
         self._ended.open_missed(jvms)
         for jvm in sorted(jvms, key=lambda jvm: jvm.start_ticks):
@@ -88,7 +87,7 @@ class Watcher:
         return not self.apps or any(fnmatchcase(app, pattern) for pattern in self.apps)
 
     def _begin(self, watched: WatchedJvm) -> None:
-        if watched.is_filebeat_s:
+        if watched.is_left_to_filebeat:
             self.say(f"{watched}: its GC log is its pod's output, so it is left to Filebeat.")
         elif self._use_log(watched):
             return
@@ -131,12 +130,12 @@ class Watcher:
         what = watched.source.path if isinstance(watched.source, GcLog) else "its counters"
         self.say(f"{watched}: sending {what}.")
 
-    def _drop(self, watched: WatchedJvm) -> None:
-        if not isinstance(watched.source, PerfCounters):
+    def _drop(self, watched: WatchedJvm, running: Sequence[JvmProcess]) -> None:
+        if isinstance(source := watched.source, GcLog) and (log := self.state.log_of(watched.jvm)):
             with self._failing_alone(watched):
+                source.end_at(self._ended.taken_over_at(log, source.files, running))
                 watched.send()
-        if isinstance(watched.source, GcLog) and (log := self.state.log_of(watched.jvm)):
-            self._ended.add_sent(log, watched.source.files.copy())
+                self._ended.add_sent(log, source.files.copy())
         self._close(watched)
         self.say(f"{watched}: ended.")
 

@@ -45,12 +45,12 @@ class Host:
     def __init__(self, brokers, folder):
         self.cluster, self.state = Cluster(brokers, folder, partitions=1), folder / "state"
 
-    def run_agent(self, *pids, kill=None, apps=(), **settings):
-        """One poll, unless it is to be killed. Returns what it said."""
+    def run_agent(self, *known, pids=None, kill=None, apps=(), **settings):
+        """One poll, unless it is to be killed. `pids` may grow. Returns what it said."""
         chosen = Cluster(**self.cluster.options | settings, folder=None).settings
         shipper, said, stop = Shipper(chosen, SHARED), [], threading.Event()
         stop.set()
-        discovery = Discovery(pids or [NO_JVM])
+        discovery = Discovery(pids or known or [NO_JVM])
         with closing(AgentState(self.state)) as state, suppress(KilledError):
             agent = Watcher(discovery, apps, SHARED, state, shipper, said.append, None)
             agent.run(kill or stop)
@@ -175,3 +175,34 @@ def test_only_the_latest_ended_logs_are_remembered(host, idlers, tmp_path, monke
         host.run_agent(first.pid, second.pid)
     assert f"(pid {first.pid}): its log is forgotten" in host.run_agent(kill=Kill())
     assert host.remembered() == [second.pid]
+
+
+@pytest.mark.parametrize("polls", [1, 2])
+def test_a_watched_jvm_is_not_given_the_lines_of_the_next_with_its_log(
+    host, idlers, tmp_path, polls
+):
+    class Restart(Kill):
+        def wait(self, _):
+            self.polls -= 1
+            if self.polls == 0:
+                old.collect(5)
+                old.communicate()
+                flags = logging_to(tmp_path), "-Dgcstream.jvm=new"
+                new = stack.enter_context(idlers.running(*flags))
+                new.collect(7)
+                pids.append(new.pid)
+            elif self.polls < 0:
+                self.set()
+
+    with ExitStack() as stack:
+        old = stack.enter_context(idlers.running(logging_to(tmp_path), "-Dgcstream.jvm=old"))
+        host.run_agent(kill=Restart(polls), pids=(pids := [old.pid]))
+    assert host.full_counts() == {"old": 5, "new": 7}
+
+
+def test_a_pod_s_name_that_is_not_text_does_not_stop_the_agent(host, idlers, tmp_path):
+    pod = {"KUBERNETES_SERVICE_HOST": "kubernetes", "HOSTNAME": os.fsdecode(b"caf\xe9")}
+    with idlers.running(f"-Xlog:gc:{tmp_path}/gc.log", env=pod) as jvm:
+        jvm.collect(3)
+        host.run_agent(jvm.pid)
+    assert host.full_counts().total() == 3
