@@ -29,8 +29,9 @@ from pipeline.files.logs import Log, group_logs, no_gc_content, require_text
 from pipeline.files.order import blocks_in_order
 from pipeline.files.source import STDIN, LogFile, NotALogError
 from pipeline.ingest.log_names import without_rotation
-from pipeline.kafka.admin import Admin, credential, failed_addresses, is_bad_login, listener_fault
+from pipeline.kafka.admin import Admin, credential, failed_addresses, is_bad_login
 from pipeline.kafka.clients import Acl, DeniedError, UnreachableError, client_config
+from pipeline.kafka.listener import listener_fault
 from pipeline.kafka.topics import Topics, ensure_logs_topic
 from pipeline.settings import Settings
 from pipeline.views.text import plain

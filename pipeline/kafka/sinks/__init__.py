@@ -1,1 +1,1 @@
-"""The sink topics: their Avro schemas, their framing, and what their records come to."""
+"""The sink topics: their keys, their Avro schemas and their framing."""
