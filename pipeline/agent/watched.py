@@ -18,7 +18,10 @@ from pipeline.parsers.masking import jvm_flags
 
 
 class WatchedJvm:
-    def __init__(self, jvm: JvmProcess, shared: FilebeatFields, state: AgentState) -> None:
+    def __init__(
+        self, jvm: JvmProcess, shared: FilebeatFields, state: AgentState, shipper: Shipper
+    ) -> None:
+        self._shipper = shipper
         self.jvm, self.state, self._agent_state = jvm, state.of(jvm), state
         self.started_at = jvm.started_at()
         self.source: GcLog | PerfCounters | None = None
@@ -31,7 +34,8 @@ class WatchedJvm:
         self._options = [*jvm.launch.options, *(self._counters.options if self._counters else ())]
         self.expects_log = bool(log_files(self._options))
         # In a pod, that output is what our Filebeat configuration ships.
-        self.is_filebeat_s = bool(jvm.pod and log_outputs(self._options) and not self.expects_log)
+        logs_to_output = log_outputs(self._options) and not self.expects_log
+        self.is_left_to_filebeat = bool(jvm.pod and logs_to_output)
 
     def __str__(self) -> str:
         return f"{self.jvm.app} (pid {self.jvm.pid})"
@@ -60,22 +64,23 @@ class WatchedJvm:
             fields = self._with_flags(self._fields(own_log=None))
         else:
             fields = self._fields(own_log=path)
-        self._use(log, fields)
+        self._use(log, self._shipper.envelopes_for(path, fields))
         self._agent_state.remember_log(self.jvm, log.files, fields)
         return True
 
     def use_counters(self) -> bool:
         if self._counters:
-            self._use(self._counters, self._with_flags(self._fields(own_log=None)))
+            fields = self._with_flags(self._fields(own_log=None))
+            self._use(self._counters, Envelopes(fields, short_names=False))
         return self._counters is not None
 
-    def send(self, shipper: Shipper) -> None:
+    def send(self) -> None:
         if self.source:
-            shipper.send(self.source.poll(), self._envelopes)
+            self._shipper.send(self.source.poll(), self._envelopes)
 
-    def send_aside(self, shipper: Shipper, text: str) -> None:
+    def send_unordered(self, text: str) -> None:
         """To its log stream, but with no offset, so outside the order of its lines."""
-        shipper.send([self._aside(text)], self._envelopes)
+        self._shipper.send([self._unordered_line(text)], self._envelopes)
 
     def close(self) -> None:
         for source in {self.source, self._counters}:
@@ -83,11 +88,11 @@ class WatchedJvm:
                 source.close()
         self.source = self._counters = None
 
-    def _use(self, source: GcLog | PerfCounters, fields: FilebeatFields) -> None:
-        self.source, self._envelopes = source, Envelopes(fields, short_names=False)
-        self.labels = self._envelopes.labels(self._aside(""))
+    def _use(self, source: GcLog | PerfCounters, envelopes: Envelopes) -> None:
+        self.source, self._envelopes = source, envelopes
+        self.labels = self._envelopes.labels(self._unordered_line(""))
 
-    def _aside(self, text: str) -> FileLine:
+    def _unordered_line(self, text: str) -> FileLine:
         path = str(self.source.path) if isinstance(self.source, GcLog) else counters.PATH
         return FileLine(path, "", -1, text, truncated=False)
 
