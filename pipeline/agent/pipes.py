@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from pipeline.agent.claims import Claims
 from pipeline.agent.filebeat import FileLine, LineSplitter, lines_by_block
 from pipeline.agent.path_claims import LogPathClaims
-from pipeline.files.logs import SEARCHED_LINES
+from pipeline.files.same_jvm import SEARCHED_LINES
 from pipeline.files.source import STDIN, LogFile
 from pipeline.model.event import Event
 from pipeline.model.labels import Labels

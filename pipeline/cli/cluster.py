@@ -150,7 +150,8 @@ def ship(
     Example: gcstream ship /var/log/shop/gc.log* --app shop --role api --follow
     """
     from pipeline.agent.filebeat import FilebeatFields
-    from pipeline.agent.shipper import Shipment, Shipper
+    from pipeline.agent.shipment import Shipment
+    from pipeline.agent.shipper import Shipper
     from pipeline.local.processes import stop_request, tidy_exit
     from pipeline.model.units import count
     from pipeline.parsers.masking import jvm_flags as masked_flags

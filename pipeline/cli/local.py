@@ -59,7 +59,7 @@ def up(
     Example: gcstream up --once gc.log
     """
     from pipeline.agent.filebeat import FilebeatFields
-    from pipeline.agent.shipper import Shipment
+    from pipeline.agent.shipment import Shipment
     from pipeline.files.logs import require_gc_content
     from pipeline.local.cluster import LocalCluster
     from pipeline.local.processes import free_port, require_free, tidy_exit

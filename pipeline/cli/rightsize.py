@@ -35,7 +35,7 @@ def rightsize(
     Example: gcstream rightsize --app shop --from 2026-01-31T00:00:00Z
     """
     from pipeline.analysis.sizing.suggestion import size_up
-    from pipeline.views.terminal.samples import sizings_as_json, sizings_text
+    from pipeline.views.terminal.sizings import sizings_as_json, sizings_text
 
     refuse_misplaced(context, files, KAFKA)
     if files:

@@ -152,7 +152,7 @@ def jstat(
     Example: jstat -gccapacity -t 4242 1s 60 | gcstream jstat -
     """
     from pipeline.files.jstat import check_files
-    from pipeline.views.terminal.samples import checked_text
+    from pipeline.views.terminal.jstat import checked_text
 
     checked, faults = check_files(files, collector)
     if checked and as_json:

@@ -20,7 +20,8 @@ from tempfile import TemporaryDirectory
 from typing import NoReturn
 
 from pipeline.agent.filebeat import FilebeatFields
-from pipeline.agent.shipper import Shipment, Shipper
+from pipeline.agent.shipment import Shipment
+from pipeline.agent.shipper import Shipper
 from pipeline.errors import UserError
 from pipeline.kafka.progress import wait_until_through
 from pipeline.kafka.sinks.kinds import Selection
@@ -183,7 +184,7 @@ class LocalCluster:
     def watch(self, shipment: Shipment, labels: FilebeatFields) -> NoReturn:
         """Follow the files and the broker's own GC log, in a live table."""
         self._follow(Shipment([self.broker.gc_log], follow=True), _BROKER_LABELS)
-        if shipment.logs:
+        if shipment.logs or shipment.awaited:
             self._follow(shipment, labels)
         lines = (f"{f'{name}:':9}{address}\n" for name, address in self._addresses.items())
         print("".join(lines), file=sys.stderr)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 
-from pipeline.agent.shipper import Shipment
+from pipeline.agent.shipment import Shipment
 from pipeline.errors import UserError
 from pipeline.ingest.envelopes.fields import FIELDS
 from pipeline.ingest.envelopes.identity import facts_of, origin_of

@@ -151,6 +151,19 @@ def test_a_signal_during_start_up_leaves_nothing(temporary, stop, sign_of_progre
     assert not list(temporary.iterdir())
 
 
+def test_a_file_that_does_not_exist_yet_is_followed(temporary, tmp_path):
+    with up(temporary, log := tmp_path / "later.log") as command:
+        command.wait_to_see("/metrics")
+        log.write_text(LOG)
+        url = re.search(r"^Pages: +(\S+)", command.output(), re.MULTILINE)[1]
+
+        def pauses():
+            with build_opener(ProxyHandler({})).open(f"{url}/api/v1/stats?jvm=later.log") as answer:
+                return [row["pause_count"] for row in json.load(answer)["rows"]]
+
+        wait_for(lambda: pauses() == [20], "the log's pauses")
+
+
 def test_the_death_of_the_worker_is_reported(temporary):
     with up(temporary, "-") as command:
         command.wait_to_see("/metrics")

@@ -13,7 +13,7 @@ import zipfile
 
 import pytest
 
-from pipeline.agent.shipper import Shipment
+from pipeline.agent.shipment import Shipment
 from pipeline.errors import UserError
 from pipeline.files.analysis import analyze_logs
 from pipeline.files.compression import zstd
