@@ -148,12 +148,12 @@ def runs(windows: Windows, page: Page) -> list[RunRow]:
     return [record_in(row, RunRow) for row in windows.rows(query)]
 
 
-def join_of_runs(windows: Windows, columns: str) -> str:
+def join_of_runs(windows: Windows, columns: str, chosen: str = "true") -> str:
     """For ASOF. A window `w` belongs to the latest run `r` of its JVM that began before its end."""
     same_series = " AND ".join(f"w.{name} = r.{name}" for name in SERIES.split(", "))
     return f"""JOIN (
         SELECT {SERIES}, {columns}, ifNull(start, toDateTime64(0, 6, 'UTC')) AS began
-        FROM stored_jvms FINAL WHERE {has_labels(windows.selection.labels)}
+        FROM stored_jvms FINAL WHERE {has_labels(windows.selection.labels)} AND {chosen}
     ) AS r ON {same_series} AND w.end > r.began"""
 
 

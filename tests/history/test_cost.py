@@ -176,3 +176,15 @@ def test_a_peak_after_the_last_live_set_is_not_known_to_be_garbage(
     (sizing,) = sizings(chosen, observed_jvms(chosen))
     found = sizing.usage.peak_live_bytes, sizing.usage.live_is_upper_bound
     assert found == (900 if is_upper_bound else 80, is_upper_bound)
+
+
+@pytest.mark.parametrize(("until", "heap_gib"), [(T0 + 630, 8), (T0 + 631, 4)])
+def test_a_period_that_ends_at_a_restart_has_the_heap_from_before_it(store, until, heap_gib):
+    lines = [
+        *collections([young()] * 62, every=10, heap="8G"),
+        *collections([young()] * 62, every=10, heap="4G", start=T0 + 630),
+    ]
+    load(store, Stages(NOW).send(filebeat(lines)).settle().records, NOW)
+    chosen = Windows(store, selection(T0, until))
+    (sizing,) = sizings(chosen, observed_jvms(chosen))
+    assert sizing.usage.xmx_bytes == heap_gib * 2**30
