@@ -91,16 +91,23 @@ class Store:
 
     def expire(self, retention: Retention, now: float) -> None:
         """Whole days or months are dropped, which is quick and needs no free disk."""
-        for table, days in (retention.by_table() | {"days": retention.hours}).items():
+        for table, days in retention.by_table().items():
             expired = f"""
                 SELECT _partition_id FROM stored_{table}
                 GROUP BY _partition_id HAVING max(stored) < {{before:UInt32}}
             """
-            for partition in self.database.column(
-                expired, {"before": max(int(now) - days * DAY, 0)}
-            ):
-                self.database.execute(f"ALTER TABLE stored_{table} DROP PARTITION {int(partition)}")
+            self._drop(table, expired, {"before": max(int(now) - days * DAY, 0)})
+        # Days go with their hours. A sum that went sooner would never be made again.
+        without_hours = """
+            SELECT DISTINCT _partition_id FROM stored_days
+            EXCEPT SELECT DISTINCT _partition_id FROM stored_hours
+        """
+        self._drop("days", without_hours, {})
         self._find_ages()
+
+    def _drop(self, table: str, partitions: str, parameters: Parameters) -> None:
+        for partition in self.database.column(partitions, parameters):
+            self.database.execute(f"ALTER TABLE stored_{table} DROP PARTITION {int(partition)}")
 
     def _find_ages(self) -> None:
         self.minutes_since = self._first_stored("windows")  # no window of a later time has expired

@@ -185,6 +185,16 @@ def test_whole_days_are_read_from_their_sums_and_expire_with_their_hours(store):
     assert statistics(Windows(store, selection()), "fleet", None, ALL) == []
 
 
+def test_a_day_s_sum_does_not_expire_before_its_hours(store):
+    """The sums of days lag a day behind, so they look older than the hours that they are of."""
+    for day in range(3):
+        store.close_hours(now := MIDNIGHT + day * DAY + 12 * HOUR)
+        load(store, hourly_pauses([24 * day + 6]), now)
+    store.expire(Retention(2, 2, 2), now := MIDNIGHT + 3 * DAY + 60)
+    store.close_hours(now)
+    assert pauses(store) == 3
+
+
 @pytest.mark.parametrize(("step", "n_rows"), [(60, 181), (900, 13), (HOUR, 4), (DAY, 1)])
 def test_a_series_adds_up_to_the_whole(store, sent, step, n_rows):
     load(store, sent, NOW)
