@@ -1,6 +1,7 @@
 """The report of a log in real Chromium."""
 
 import re
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -51,6 +52,15 @@ def report(tmp_path):
 def log_of(path, lines):
     path.write_text("\n".join(lines) + "\n")
     return path
+
+
+def test_the_labels_of_very_short_pauses_do_not_overlap(browser, report, tmp_path):
+    lines = [pause(n, n + 1, ms) for n, ms in enumerate((0.005, 1, 45))]
+    with viewed(browser, report(log_of(tmp_path / "gc.log", header() + lines))) as page:
+        labels = chart(page, "Distribution of pauses").locator("text.middle").all()
+        boxes = [label.bounding_box() for label in labels]
+        assert len(boxes) > 3
+        assert min(b["x"] - a["x"] - a["width"] for a, b in pairwise(boxes)) > 4
 
 
 def test_a_zoom_moves_all_time_charts_and_is_in_the_url(browser, report):

@@ -139,7 +139,8 @@ class ValuePlot extends Plot {
     }
     if (this.isTimed) this.paintTimes(axes);
     else {
-      const every = Math.ceil((60 * categories.length) / (this.right - this.left));
+      const room = CHAR_WIDTH * (Math.max(...categories.map(({ length }) => length)) + 2);
+      const every = Math.ceil((room * categories.length) / (this.right - this.left));
       this.paintTicks(axes, [...categories.entries()].filter(([n]) => n % every === 0));
     }
     return this.traces.map((trace, n) => {
