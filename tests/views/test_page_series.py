@@ -7,18 +7,23 @@ import pytest
 
 from pipeline.analysis.statistics.totals import Totals
 from pipeline.analysis.statistics.windows import SeriesKey, window_record
+from pipeline.files.logs import group_logs
+from pipeline.files.reading import LogSet
 from pipeline.model.event import Event, Usage
 from pipeline.model.jvm import Jvm
 from pipeline.model.labels import Labels
 from pipeline.model.units import as_date
+from pipeline.views.html.document import render_report
 from pipeline.views.html.downsampling import MAX_POINTS, MAX_SLICES, Downsampled, Rate, troughs
 from pipeline.views.html.jvm_series import JvmSeries
 from pipeline.views.html.model import Row
 from pipeline.views.html.of_fleet import WindowHistory
+from pipeline.views.html.of_logs import report_of_logs
 from pipeline.views.html.sections import ChartedJvm
 from pipeline.views.html.series import Series
-from tests.support.logs import T0
+from tests.support.logs import T0, collections, filebeat, header, pause, young
 from tests.support.pages import charts_in, report_of
+from tests.support.stages import Stages
 
 MIB = 2**20
 
@@ -158,6 +163,38 @@ def test_no_line_or_rate_bridges_a_restart():
     assert [round(rate / MIB) for rate in set(allocation["y"])] == [80]
     steps = zip(allocation["x"], allocation["until"], strict=True)
     assert not [step for step in steps if step[0] < 500 < step[1]]
+
+
+def rates_around_a_silence(charts):
+    """The rates that are drawn at all, and the charts that have one in the silence's middle."""
+    traces = {title: charts[title]["traces"][-1] for title in ("GC load", "Allocation")}
+    spans = {title: zip(t["x"], t["until"], strict=True) for title, t in traces.items()}
+    bridged = {title for title, own in spans.items() if any(a <= 300 < b for a, b in own)}
+    return {round(rate / MIB) for rate in traces["Allocation"]["y"]}, bridged
+
+
+def test_a_missing_file_is_not_drawn_as_an_idle_jvm(tmp_path):
+    lines = collections([young()] * 600)
+    (tmp_path / "gc.log.0").write_text("\n".join(lines[:104]) + "\n")
+    (tmp_path / "gc.log").write_text("\n".join(lines[504:]) + "\n")
+    report = report_of_logs(LogSet(group_logs([tmp_path])), False, None)
+    assert rates_around_a_silence(charts_in(render_report(report).decode())) == ({200}, set())
+
+
+@pytest.mark.parametrize("is_lost", [True, False], ids=["lost", "idle"])
+def test_nor_is_one_that_never_reached_the_sinks(is_lost):
+    uptimes = [*range(1, 101), *range(501, 601)]
+    lines = [pause(at - 1 if is_lost else n, at) for n, at in enumerate(uptimes)]
+    stages = Stages(T0 + 3600).send(filebeat(header() + lines[:100], path="/logs/gc.log.0"))
+    records = stages.send(filebeat(lines[100:])).settle().records
+    series, totals = JvmSeries(each for each in records if isinstance(each, Jvm)), Totals()
+    for event in sorted((each for each in records if isinstance(each, Event)), key=lambda e: e.end):
+        series.add(event)
+    row = Row("", "log", totals.statistics() | {"gc_seq_load": 1.0})
+    charts = charts_in(report_of(charted=[ChartedJvm("", row, series.by_title())]).decode())
+    rates, bridged = rates_around_a_silence(charts)
+    assert bridged == (set() if is_lost else {"GC load", "Allocation"})
+    assert (rates == {20}) == is_lost
 
 
 def test_runs_with_no_dates_are_drawn_apart():

@@ -40,7 +40,9 @@ class JvmSeries:
         if series is not self.dated and run and run.start:
             at -= run.start.timestamp()
         if isinstance(record, Event):
-            series.add_event(record, at, run.cpus if run else None)
+            # A worker measures no allocation across a gap. Then the GC ids tell if there was one.
+            unbroken = record.allocated_bytes is not None or record.gc_id is None
+            series.add_event(record, at, run.cpus if run else None, unbroken)
         else:
             series.add_sample(record, at, *((_workers(run), run.cpus) if run else (None, None)))
 

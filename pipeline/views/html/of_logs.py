@@ -69,7 +69,7 @@ class SeriesRecorder:
             if is_new:
                 own.find_clock(result.events)
             time = own.place(seen.event.end, seen.position)
-            own.series.add_event(seen.event, time, seen.coverage.cpus)
+            own.series.add_event(seen.event, time, seen.coverage.cpus, seen.unbroken)
         if result.events:
             self._logs.notable_seconds = own.series.longest.least_seconds()
         for timed in result.samples:

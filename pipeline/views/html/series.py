@@ -43,13 +43,19 @@ class NamedSeries(dict[str, Downsampled]):
 
 
 class _RunState:
-    """How far one run has come. No rate reaches back across a restart."""
+    """How far one run has come. No rate reaches back across a restart or a missing file."""
 
     def __init__(self) -> None:
         self.observed = ObservedTime()
         self.live_set = LiveSetEstimator()
         self.measured: float | None = None  # when the heap's size was last told
         self.scavenged: float | None = None  # and the old generation's
+
+    def forget_before_gap(self, time: float) -> None:
+        self.measured, self.scavenged = (
+            None if since is None or self.observed.has_gap_between(since, time) else since
+            for since in (self.measured, self.scavenged)
+        )
 
 
 class Series:
@@ -84,8 +90,10 @@ class Series:
         for chart in self.charts.values():
             chart.thin(self._limit)
 
-    def add_event(self, event: Event, time: float, cpus: float | None) -> None:
-        """`time` is that of the event's end."""
+    def add_event(
+        self, event: Event, time: float, cpus: float | None, unbroken: bool = True
+    ) -> None:
+        """`time` is that of the event's end. `unbroken`: no input is missing right before it."""
         timed = self.clock != "order"
         self._reach(start := time - event.duration_seconds * timed, time)
         self._add_duration(event, start)
@@ -96,7 +104,7 @@ class Series:
         if (point := progress.live_set.see(event, event.collector, time)) and point.whole:
             self._live_set.add(point.clock, point.used_bytes, None)
         if timed:
-            self._add_load(event, time, cpus, progress.observed)
+            self._add_load(event, time, cpus, progress.observed, unbroken)
             self._add_flow(event, time, progress)
 
     def add_sample(
@@ -181,11 +189,11 @@ class Series:
             self.charts["threshold"].add("Threshold", time, event.tenuring.threshold)
 
     def _add_load(
-        self, event: Event, time: float, cpus: float | None, observed: ObservedTime
+        self, event: Event, time: float, cpus: float | None, observed: ObservedTime, unbroken: bool
     ) -> None:
         pauses, concurrent = self.rates["pauses"], self.rates["concurrent"]
         seconds = event.duration_seconds
-        spans = observed.add(time, seconds, event.gc_id, unbroken=True)
+        spans = observed.add(time, seconds, event.gc_id, unbroken)
         # The first collection covers nothing yet, but must give both rates the same slices.
         for span in [(time - seconds, 0.0)] if observed.is_single else spans:
             pauses.cover(*span)
@@ -197,6 +205,8 @@ class Series:
             concurrent.add(time, seconds, event.concurrent_cpu_seconds / cpus)
 
     def _add_flow(self, event: Event, time: float, progress: _RunState) -> None:
+        if progress.observed.gaps:
+            progress.forget_before_gap(time)
         if event.allocated_bytes is not None or (event.heap and progress.measured is None):
             self._add_since("allocated", progress.measured, time, event.allocated_bytes)
             progress.measured = time
