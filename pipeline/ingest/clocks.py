@@ -40,6 +40,12 @@ class EndTime(Struct, frozen=True, array_like=True, gc=False):
             return True
         return -SLACK_SECONDS <= step <= DAY_SECONDS
 
+    def precedes(self, other: "EndTime") -> bool:
+        """By every clock that both have, since one alone may have been set back."""
+        pairs = (self.uptime, other.uptime), (self.wall, other.wall)
+        steps = [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]
+        return max(steps, default=0.0) < -SLACK_SECONDS
+
     def between(self, last: "EndTime", following: "EndTime") -> "EndTime":
         """What is left of a wild stamp: only a clock that lies between its neighbours'."""
         if _between(last.uptime, self.uptime, following.uptime):

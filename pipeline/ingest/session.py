@@ -39,11 +39,6 @@ class FileStart(NamedTuple):
     gc_id: float = math.inf
     digest: int | None = None  # that event's hash
 
-    @classmethod
-    def at(cls, time: EndTime) -> "FileStart":
-        wall, uptime = (math.inf if each is None else each for each in (time.wall, time.uptime))
-        return cls(wall, uptime)
-
     @property
     def sort_key(self) -> tuple[float, float, bool, float]:
         """Oldest first, and unknown last."""
@@ -72,9 +67,13 @@ def file_start(lines: Iterable[str]) -> FileStart:
         elif isinstance(item, Event) and (
             (ended := EndTime.of(item)) != EndTime() or item.kind not in ("safepoint", "failure")
         ):
-            gc_id = math.inf if item.gc_id is None else item.gc_id
-            start = FileStart.at(ended)
-            return start._replace(headless=headless, gc_id=gc_id, digest=event_hash(item, ended))
+            return FileStart(
+                math.inf if ended.wall is None else ended.wall,
+                math.inf if ended.uptime is None else ended.uptime,
+                headless,
+                math.inf if item.gc_id is None else item.gc_id,
+                event_hash(item, ended),
+            )
     return FileStart() if headless else FileStart(-math.inf, -math.inf, headless)  # a header alone
 
 
@@ -107,7 +106,7 @@ class ParserSession(Struct, omit_defaults=True):
             return False
         stamp = self.reader.current.pause_began
         began = EndTime(stamp.uptime_seconds, stamp.date.timestamp() if stamp.date else None)
-        return FileStart.at(began).may_follow(self.cursor.last)
+        return not (self.cursor.in_new_file and began.precedes(self.cursor.last))
 
     def begin_file(self, shared_lines: int = 0) -> None:
         self.shared = shared_lines

@@ -184,6 +184,26 @@ def test_so_is_one_of_jdk_8(uptime, is_hung):
     assert stages.firing() == [("JvmHungInGc", "critical")] * is_hung
 
 
+@pytest.mark.parametrize(
+    ("start", "stamp", "is_new_file"),
+    [
+        (T0, decorators(70, T0 - 30), False),
+        (T0, decorators(70, T0 - 30), True),
+        (T0, decorators(1, T0 + 69), True),
+        (None, decorators(1, None), False),
+    ],
+    ids=["clock set back", "and rotated", "restarted", "restarted with no dates"],
+)
+def test_a_pause_is_not_old_because_one_clock_went_back(start, stamp, is_new_file):
+    begins = f"{stamp}[info][gc,start] GC(60) Pause Young (Normal)"
+    *values, last = filebeat([*collections([young()] * 60, start=start), begins])
+    stages = Stages(T0)
+    for first in range(0, len(values), 4):
+        stages.send(values[first : first + 4]).wait(4)
+    stages.wait(6).send(filebeat([begins]) if is_new_file else [last])
+    assert stages.wait(120).firing() == [("JvmHungInGc", "critical")]
+
+
 @pytest.mark.parametrize("other_pods", [0, 3])
 @pytest.mark.parametrize(("back_off", "is_loop"), [(300, True), (450, False)])
 def test_a_loop_at_kubernetes_longest_back_off_alerts_among_pods_that_come_and_go(
