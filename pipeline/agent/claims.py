@@ -2,7 +2,7 @@
 
 import fcntl
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,10 +35,3 @@ class Claims:
         with (self.folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
-
-
-def has_files(log: Path, name_of: Callable[[str], str]) -> bool:
-    """Whether its folder has a file for which `name_of` gives the same as for this log."""
-    if not log.parent.is_dir():  # a member's path has its archive in place of a folder
-        return any(folder.is_file() for folder in log.parents)
-    return name_of(log.name) in (name_of(file.name) for file in log.parent.iterdir())

@@ -16,16 +16,12 @@ from msgspec.structs import astuple, replace
 
 from pipeline.agent.name_claims import JvmNameClaims
 from pipeline.agent.path_claims import path_in
-from pipeline.files.source import LogFile, byte_blocks
 from pipeline.ingest.envelopes.decoder import MAX_MESSAGE_BYTES, MAX_VERBATIM_LINES, VERBATIM
 from pipeline.ingest.envelopes.fields import FIELDS
 from pipeline.ingest.envelopes.identity import facts_of, origin_of
 from pipeline.ingest.line import size_of
 from pipeline.ingest.log_names import jvm_name, log_name, without_rotation
-from pipeline.ingest.session import items_of
-from pipeline.model.event import Event
 from pipeline.model.labels import MAX_LABEL_CHARS, Labels
-from pipeline.model.sample import Sample
 
 BLOCK_BYTES = 64 * 1024
 
@@ -84,23 +80,6 @@ class LineSplitter:
         self._length += len(piece)
 
 
-def lines_by_block(file: LogFile, splitter: LineSplitter) -> Iterator[list[FileLine]]:
-    """To the file's very end. A pipe's lines are given as soon as they come."""
-    for block, _ in byte_blocks(file):
-        yield list(splitter.feed(block))
-    yield list(map(_as_last_line, splitter.finish()))
-
-
-def _as_last_line(line: FileLine) -> FileLine:
-    """A JVM may be in the middle of a file's last line, and the file may be shipped again later.
-
-    So a last line that holds no event goes one byte early, at the line end before it. At its own
-    offset, a worker would drop the finished line as a repeat.
-    """
-    is_whole = any(isinstance(item, Event | Sample) for item in items_of([line.text]))
-    return line if is_whole or not line.offset else replace(line, offset=line.offset - 1)
-
-
 def joined(lines: Iterable[FileLine]) -> Iterator[FileLine]:
     """Lines that follow each other in a file become one, as a record costs more than a line."""
     group: list[FileLine] = []
@@ -123,6 +102,7 @@ def _goes_on(group: Sequence[FileLine], line: FileLine) -> bool:
     first, last = group[0], group[-1]
     return (
         (line.path, line.fingerprint) == (first.path, first.fingerprint)
+        and not line.truncated
         and len(group) < MAX_VERBATIM_LINES
         and 0 <= last.offset < line.offset - size_of(last.text)
         and line.offset - first.offset + size_of(line.text) <= _MAX_JOINED_BYTES

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline.agent.claims import Claims, has_files
+from pipeline.agent.claims import Claims
 from pipeline.ingest.log_names import log_name
 from pipeline.model.labels import Labels
 
@@ -15,8 +15,16 @@ class JvmNameClaims(Claims):
         """False if a log in another folder has these labels."""
         link = self.folder / self._key(labels)
         with suppress(OSError), self._locked():  # or two could both take over a lapsed claim
-            if link.is_symlink() and has_files(owner := link.readlink(), log_name):
+            if link.is_symlink() and _has_files(owner := link.readlink()):
                 return owner.parent == log.parent
             link.unlink(missing_ok=True)
             link.symlink_to(log)
         return True
+
+
+def _has_files(log: Path) -> bool:
+    if log.exists():  # its folder may hold thousands of logs, each with a claim
+        return True
+    if not log.parent.is_dir():  # a member's path has its archive in place of a folder
+        return any(folder.is_file() for folder in log.parents)
+    return log_name(log.name) in (log_name(file.name) for file in log.parent.iterdir())

@@ -5,7 +5,7 @@ Under one path, a worker would take the jstat rows of two JVMs for those of one.
 
 import fcntl
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, count
 from pathlib import PurePath
@@ -14,14 +14,12 @@ from typing import IO
 from msgspec.structs import replace
 
 from pipeline.agent.claims import Claims
-from pipeline.agent.filebeat import FileLine, LineSplitter, lines_by_block
+from pipeline.agent.filebeat import FileLine, LineSplitter
+from pipeline.agent.first_pause import FirstPause
+from pipeline.agent.last_line import lines_by_block
 from pipeline.agent.path_claims import LogPathClaims
-from pipeline.files.same_jvm import SEARCHED_LINES
 from pipeline.files.source import STDIN, LogFile
-from pipeline.model.event import Event
 from pipeline.model.labels import Labels
-from pipeline.model.sample import Sample
-from pipeline.parsers.reader import LogReader
 
 
 class PipeClaims(Claims):
@@ -63,39 +61,16 @@ def piped_lines(
     if labels.jvm:  # the user has said whose lines these are
         yield from batches
         return
-    finder = _FirstPause()
-    searched = ((lines, finder.find(lines)) for lines in batches if lines)
-    first = _, pause = next(searched, ([], None))
-    earlier = paths.claimed(labels, PurePath(path, pause)) if pause else None
-    with pipes.holding(labels, path, earlier) as held:
-        for lines, pause in chain([first], searched):
+    finder, held, opening = FirstPause(), "", list[FileLine]()
+    with ExitStack() as claim:
+        for lines in filter(None, batches):
+            opening = opening + lines if finder.is_searching else []
+            pause = finder.find(line.text for line in lines)
+            earlier = paths.claimed(labels, PurePath(path, pause)) if pause else None
+            # Lines can't wait for a first pause, so they go again if that shows another path.
+            if is_moved := not held or earlier not in (None, held):
+                claim.close()
+                held = claim.enter_context(pipes.holding(labels, path, earlier))
             if pause:
                 paths.claim(labels, PurePath(path, pause), PurePath(held))
-            yield lines if held == path else [replace(line, path=held) for line in lines]
-
-
-class _FirstPause:
-    """Finds figures that no other JVM has: of its first pause, or first jstat row with a time."""
-
-    def __init__(self) -> None:
-        self._reader, self._lines_left = LogReader(), SEARCHED_LINES
-
-    def find(self, lines: Iterable[FileLine]) -> str | None:
-        """It gives them only once."""
-        for line in lines:
-            if not self._lines_left:
-                break
-            self._lines_left -= 1
-            for item in (*self._reader.read((line.text,)), *self._reader.held):
-                if figures := _figures(item):
-                    self._lines_left = 0
-                    return repr(figures)
-        return None
-
-
-def _figures(item: object) -> tuple[object, ...]:
-    if isinstance(item, Event) and item.kind == "pause":
-        return item.end and item.end.timestamp(), item.uptime_seconds, item.duration_seconds
-    if isinstance(item, Sample) and any(counter.seconds for counter in item.collectors):
-        return tuple(item.columns.values())
-    return ()
+            yield [replace(line, path=held) for line in (opening if is_moved else lines)]

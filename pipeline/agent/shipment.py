@@ -1,7 +1,6 @@
 """The files that `ship` is given: some are sent once through, and others followed as they grow."""
 
 import io
-import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -9,11 +8,10 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from pipeline.agent.filebeat import (
-    LineSplitter,
-    lines_by_block,
-)
+from pipeline.agent.filebeat import LineSplitter
 from pipeline.agent.follower import Follower, Tail
+from pipeline.agent.last_line import lines_by_block
+from pipeline.agent.log_paths import claim_paths, real_path
 from pipeline.agent.path_claims import path_in
 from pipeline.agent.pipes import piped_lines
 from pipeline.agent.shipper import Shipper
@@ -31,7 +29,7 @@ class Shipment:
 
     def __init__(self, paths: Sequence[Path], *, follow: bool) -> None:
         absent = [path for path in paths if follow and path != STDIN and not path.exists()]
-        self.awaited = list({_real(path): path for path in map(_awaited, absent)}.values())
+        self.awaited = list({real_path(path): path for path in map(_awaited, absent)}.values())
         grouped = group_logs([path for path in paths if path not in absent])
         self.logs = [logs for log in grouped if (logs := list(filter(_is_log, log)))]
         if grouped and not self.logs:
@@ -43,11 +41,10 @@ class Shipment:
     def send_fixed(self, shipper: Shipper) -> None:
         """Send the files that are not followed, to their very end."""
         for log in self.logs:
-            stored = [file for file in log if not file.is_pipe]
-            log_path = self._claim_path(stored, shipper) if stored else ""
+            paths = {} if self._fixed.isdisjoint(log) else self._paths(log, shipper)
             for file in filter(self._fixed.__contains__, log):
-                if not file.is_pipe:
-                    splitter = LineSplitter(path_in(log_path, file.path.absolute()))
+                if file in paths:
+                    splitter = LineSplitter(path_in(paths[file], file.path.absolute()))
                     batches = lines_by_block(file, splitter)
                 else:
                     batches = piped_lines(file, shipper.labels, shipper.pipes, shipper.paths)
@@ -61,8 +58,9 @@ class Shipment:
             logs.setdefault(without_rotation(str(path)), []).append(path)
         first_paths: dict[Path, str] = {}
         for log in self.logs:
-            if followed := [file.path.absolute() for file in log if file not in self._fixed]:
-                first_paths |= dict.fromkeys(followed, self._claim_path(log, shipper))
+            if not self._fixed.issuperset(log):
+                paths = self._paths(log, shipper)
+                first_paths |= {file.path.absolute(): path for file, path in paths.items()}
         tail_of = partial(_tail, shipper, first_paths)
         try:
             with ExitStack() as stack:
@@ -77,21 +75,11 @@ class Shipment:
             name = error.filename or "a log"
             raise UserError(f"Cannot follow {name}: {error.strerror}.") from None
 
-    def _claim_path(self, log: Log, shipper: Shipper) -> str:
-        """All files of a log go under one path, so that a worker counts a copy once."""
+    def _paths(self, log: Log, shipper: Shipper) -> dict[LogFile, str]:
+        stored = [file for file in log if not file.is_pipe]
         is_followed = not self._fixed.issuperset(log)
-        preferred = sorted(log, key=_live_first) if is_followed else log
-        files = [file.path.absolute() for file in preferred]
         paths, labels = shipper.paths, shipper.labels
-        main = next((file for file in files if paths.claimed(labels, _real(file))), files[0])
-        path = paths.claim(labels, _real(main), main)
-        # Two forms of jstat stay one JVM's when they are written anew. But another JVM may start in
-        # a folder that was copied, and a copy that is shipped once may next be of another log.
-        for file in files:
-            is_rotated = without_rotation(file.name) == without_rotation(main.name)
-            if file.parent == main.parent and (is_followed or is_rotated):
-                paths.claim(labels, _real(file), Path(path))
-        return path
+        return claim_paths(stored, paths, labels, is_followed=is_followed) if stored else {}
 
 
 def _awaited(path: Path) -> Path:
@@ -115,17 +103,7 @@ def _is_log(file: LogFile) -> bool:
     return True
 
 
-def _live_first(file: LogFile) -> tuple[int, float]:
-    """The oldest file would not do, as rotation deletes it. Copies mostly have longer names."""
-    return len(without_rotation(file.path.name)), -file.modified
-
-
 def _tail(shipper: Shipper, first_paths: dict[Path, str], file: Path) -> Tail:
     """Links are resolved anew for each later file, as `current` may have moved on."""
-    log = first_paths.pop(file, None) or shipper.paths.claim(shipper.labels, _real(file), file)
+    log = first_paths.pop(file, None) or shipper.paths.claim(shipper.labels, real_path(file), file)
     return Tail(Path(path_in(log, file)), io.FileIO(file))
-
-
-def _real(path: Path) -> Path:
-    """Unlike Path.resolve, it does not raise at a loop of links."""
-    return Path(os.path.realpath(path))

@@ -200,6 +200,36 @@ def test_a_jvm_in_a_copied_folder_is_its_own_once_it_starts(host, real):
     assert sorted(host.pause_counts().values()) == [3, 6]
 
 
+def test_a_jvm_that_runs_in_a_copied_folder_is_its_own(host, real):
+    (clone := real.parents[1] / "clone/gc.log").parent.mkdir()
+    (copy := clone.with_name("gc.log.0")).write_text(real.read_text())
+    clone.write_text(text(header(start=1.7e9), pauses(3, start=1.7e9)))
+    with host.following(real, copy, clone):
+        host.await_line(pauses(5)[-1])
+    host.ship(copy, clone)
+    assert sorted(host.pause_counts().values()) == [3, 5]
+
+
+def test_a_log_is_not_sent_under_the_path_of_its_newer_backup(host, real):
+    (backup := real.parents[1] / "backup/gc.log").parent.mkdir()
+    backup.write_text(real.read_text())
+    os.utime(real, (1e9, 1e9))
+    with host.following(backup, real):
+        host.await_line(pauses(5)[-1])
+    host.ship(real)
+    assert host.pause_counts() == {"gc.log": 5}
+    assert all(f'"{real}"'.encode() in record for record in host.records())
+
+
+def test_a_copy_keeps_its_log_s_path_until_it_is_overwritten(host, real):
+    (copy := real.with_name("before.txt")).write_text(real.read_text())
+    for file in real.parent, real, copy:
+        host.ship(file)
+    copy.write_text(text(header(start=1.7e9), pauses(3, start=1.7e9)))
+    host.ship(copy)
+    assert host.pause_counts() == {"gc.log": 5, "before.txt": 3}
+
+
 def test_jstat_of_two_jvms_that_are_piped_at_once_is_not_mixed(host):
     one, other = (host.start("-").stdin for _ in range(2))
     host.write(one, [GCUTIL], rows(GCUTIL, range(100, 103)))
@@ -220,6 +250,19 @@ def test_a_log_that_is_piped_again_gets_its_name_back(host):
     host.ship("-", stdin=text(logs[1]))
     assert host.pause_counts() == {"stdin": 3, "stdin-2": 5}
     assert not host.stages().of(Finding)
+
+
+def test_a_log_that_is_piped_again_gets_its_name_back_if_its_header_comes_alone(host):
+    other, first = host.start("-"), host.start("-")
+    host.write(other.stdin, pauses(3, start=1.7e9))
+    host.write(first.stdin, header(), pauses(5))
+    for command in other, first:
+        command.stdin.close()
+        assert command.wait(60) == 0
+    again = host.start("-")
+    host.write(again.stdin, header())
+    host.write(again.stdin, pauses(7))
+    assert host.pause_counts() == {"stdin": 3, "stdin-2": 7}
 
 
 def test_pipes_that_are_given_one_jvm_are_one_jvm(host):

@@ -1,5 +1,6 @@
 import os
 import time
+from pathlib import Path
 
 from pipeline.agent.path_claims import REMEMBERED_SECONDS, LogPathClaims
 from pipeline.model.labels import Labels
@@ -30,3 +31,32 @@ def test_a_claim_is_deleted_once_it_is_unused_and_its_log_is_gone(tmp_path):
         claims_in(tmp_path).claim(SHOP, log, log)
     kept = [log for log in (rotated, gone, used, new) if claims.claimed(SHOP, log)]
     assert kept == [rotated, used, new]
+
+
+def test_a_claim_that_a_crash_left_blank_is_made_anew(tmp_path):
+    claims, log = claims_in(tmp_path), tmp_path / "gc.log"
+    claims.claim(SHOP, log, log)
+    [file] = claims.folder.glob("*.path")
+    file.write_bytes(bytes(100))
+    assert claims.claim(SHOP, log, log) == claims.claimed(SHOP, log) == str(log)
+
+
+def test_a_claim_holds_where_nothing_can_be_written_any_more(tmp_path):
+    claims, real, linked = claims_in(tmp_path), tmp_path / "gc.log", tmp_path / "current/gc.log"
+    claims.claim(SHOP, real, linked)
+    (lock := claims.folder / "lock").unlink()
+    lock.mkdir()  # root could write to a read-only file
+    assert claims.claim(SHOP, real, real) == str(linked)
+
+
+def test_old_claims_are_checked_with_one_listing_of_their_folder(tmp_path, monkeypatch):
+    claims, logs = claims_in(tmp_path), [tmp_path / f"{name}.log" for name in "abcd"]
+    for log in logs[1:]:
+        log.touch()
+        claims.claim(SHOP, log, log)
+    for file in claims.folder.iterdir():
+        os.utime(file, (1e9, 1e9))
+    listed, iterdir = [], Path.iterdir
+    monkeypatch.setattr(Path, "iterdir", lambda folder: listed.append(folder) or iterdir(folder))
+    claims_in(tmp_path).claim(SHOP, logs[0], logs[0])
+    assert listed == [tmp_path]

@@ -60,9 +60,9 @@ def test_rotated_files_go_oldest_first_under_one_key(topic, tmp_path):
     labels += ("--app-version", "1.10")
     result = run("ship", tmp_path / "gc.log", tmp_path / "gc.log.0", *labels, *topic.options)
     assert (result.returncode, result.stdout) == (0, "")
-    assert "Sent 3 lines" in result.stderr
-    records = topic.take(3)
-    assert messages(records) == [older, newer, "unfinished"]
+    assert "Sent 2 lines" in result.stderr
+    records = topic.take(2)
+    assert messages(records) == [older, newer]
     assert {record["key"] for record in records} == {f"web-1/{tmp_path}/gc.log"}
     assert records[0]["fields"] == {
         "app": "shop",
