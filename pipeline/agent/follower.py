@@ -59,7 +59,7 @@ class Tail:
         self._offset = start + len(self._latest)
 
     def rewritten(self) -> bool:
-        return not self._has_latest_of(self)
+        return not self.has_latest_of(self)
 
     def copies(self, original: "Tail") -> bool:
         """Whether this is the original's content so far, or the beginning of it."""
@@ -68,7 +68,7 @@ class Tail:
         first = self._bytes_at(original._first_offset, len(expected))
         if not expected or not expected.startswith(first):
             return False
-        return self.stat().st_size < original._offset or self._has_latest_of(original)
+        return self.stat().st_size < original._offset or self.has_latest_of(original)
 
     def take_over(self, original: "Tail") -> None:
         """Go on in this copy from where the original was left, under its name."""
@@ -77,7 +77,7 @@ class Tail:
         if self.rewritten():  # we had read further than the copy goes
             self.skip()
 
-    def _has_latest_of(self, other: "Tail") -> bool:
+    def has_latest_of(self, other: "Tail") -> bool:
         length = len(other._latest)
         return self._bytes_at(other._offset - length, length) == other._latest
 
@@ -161,7 +161,8 @@ class Follower:
             gone = path is None and _abandoned(tail)
             superseded = path != self._log and tail is not self._tails[-1]
             yield from tail.read()
-            if gone or superseded:
+            # A copy may end in mid-line. Sent so, that line would make the whole one a repeat.
+            if gone or (superseded and not self._tails[-1].has_latest_of(tail)):
                 yield from tail.finish()
             if gone:
                 self._tails.remove(tail)

@@ -186,3 +186,10 @@ def test_a_real_jvm_that_rotates_a_tiny_log_loses_and_repeats_nothing(idlers, lo
         wait_for(cycled_twice, "forty rotations")
     lines.extend(follower.poll())
     assert [line.text for line in lines] == whole.read_text().splitlines()
+
+
+def test_the_half_line_that_a_copy_ends_with_is_left_to_the_log(tmp_path):
+    (log := tmp_path / "gc.log").write_text("one\ntwo\n")
+    (copy := tmp_path / "gc.log.bak").write_text("one\ntw")
+    with closing(Follower([copy, log])) as follower:
+        assert [line.text for line in follower.poll()] == ["one", "one", "two"]
