@@ -62,10 +62,10 @@ def queries(cluster: Cluster, folder: Path, jvms: int) -> None:
             print(f"{what}: {statistics.median(times):.2f} s, at first {times[0]:.2f} s")
         time_pages(server)
         print(f"serve's peak memory: {peak_mib(server)} MiB")
-        for table, hours in (("windows", MINUTE_HOURS), ("hours", HOURS)):
+        for table, hours in (("windows", MINUTE_HOURS), ("hours", HOURS), ("days", HOURS)):
             rows, size = disk(folder, table)
             kilobytes = size / jvms / hours * 24 / 1000
-            print(f"{table}: {rows:,} rows, {kilobytes:,.0f} kB for a JVM and day")
+            print(f"{table}: {rows:,} rows, {kilobytes:,.1f} kB for a JVM and day")
 
 
 def copy_sinks(cluster: Cluster, times: int) -> int:
@@ -94,7 +94,7 @@ def copy_sinks(cluster: Cluster, times: int) -> int:
 
 
 def loading(cluster: Cluster) -> None:
-    fill(cluster)
+    fill(cluster, joined=True)
     worker = cluster.start_worker().await_ready()
     began = time.monotonic()
     cluster.await_through()
