@@ -9,6 +9,7 @@ from zlib import crc32
 
 from pipeline.analysis.jstat import JstatRuleState
 from pipeline.analysis.statistics.totals import UNTIMED
+from pipeline.ingest.clock_sync import SURE_SECONDS
 from pipeline.ingest.clocks import EndTime
 from pipeline.ingest.counters import CounterDeltas, Counters, counters_of, has_gc_times, rates_of
 from pipeline.ingest.event_counter import Cursor
@@ -140,14 +141,27 @@ class _JstatReading:
     def fits(self, run: Run) -> bool:
         return _series(run).fits(self.uptime, self.counters)
 
+    def began_apart_from(self, run: Run, read_at: float) -> bool:
+        """Higher counters may be another JVM's. A live JVM's start is known, which tells."""
+        was_live = run.clock_sync and run.clock_sync.offset is not None
+        began, points = run.guessed_origin, _series(run).points
+        if not (was_live and began and points and self.uptime):
+            return False
+        is_after_gap = self.uptime - points[-1][0] > SURE_SECONDS
+        return is_after_gap and abs(read_at - self.uptime - began) > SURE_SECONDS
+
 
 def form_of(sample: Sample) -> str:
     """-gccause has the columns of -gcutil, and the causes."""
     return f"{list(sample.columns)} {sample.last_cause is None}"
 
 
-def count_row(sample: Sample, cursor: Cursor, runs: RunIndex, result: ParseResult) -> Run:
+def count_row(
+    sample: Sample, cursor: Cursor, runs: RunIndex, result: ParseResult, arrival: Arrival | None
+) -> Run:
     row, known = _JstatReading(sample), runs.latest_first("jstat")
+    if arrival and cursor.jstat_form is None:  # a file's first row
+        known = [run for run in known if not row.began_apart_from(run, arrival.read_at)]
     current = next((run for run in known if run.id == cursor.run), known[0] if known else None)
     goes_on = current and row.form in current.jstat_forms and not row.is_behind(current)
     suspects = [current] if current and goes_on else known

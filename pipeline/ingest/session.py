@@ -229,7 +229,7 @@ class ParserSession(Struct, omit_defaults=True):
                 counter.learn(item)
             elif isinstance(item, Sample):
                 counter.decide()
-                counter.run = count_row(item, self.cursor, runs, counter.result)
+                counter.run = count_row(item, self.cursor, runs, counter.result, arrival)
             elif isinstance(item, RunMarker):
                 counter.mark(item)
             elif not counter.is_replaying:  # else it has been reported before

@@ -360,3 +360,22 @@ def test_a_profiled_run_s_record_is_sent_again_each_day():
     for time in range(midnight - 630, midnight + 600, 60):
         stages.send([json.dumps(sample | {"epochMillis": 1000 * time})]).settle()
     assert sum(isinstance(record, Jvm) for record in stages.records) == 2
+
+
+@pytest.mark.parametrize(
+    ("uptime", "runs", "pause_count"),
+    [(8900, 2, 29 + 4), (300, 2, 29 + 4), (630, 1, 633), (31, 1, 34)],
+    ids=["an older JVM", "a younger JVM", "the same JVM", "its next rows, shipped late"],
+)
+def test_jstat_in_a_new_file_goes_on_only_if_it_is_of_the_same_jvm(uptime, runs, pause_count):
+    title = "Timestamp S0 S1 E O M CCS YGC YGCT FGC FGCT GCT"
+
+    def rows(counts):
+        sizes = "9.0 " * 6
+        return filebeat([title, *(f"{n}.0 {sizes}{n} {n / 100} 0 0.0 {n / 100}" for n in counts)])
+
+    stages = Stages(T0)
+    for value in rows(range(1, 31)):
+        stages.send([value]).wait(1)
+    stages.wait(600).send(rows(range(uptime, uptime + 5))).settle()
+    assert (len(stages.jvms()), stages.total().pause_count) == (runs, pause_count)
