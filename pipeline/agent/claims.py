@@ -11,7 +11,7 @@ from pipeline.model.labels import Labels
 
 
 @dataclass
-class Claims:
+class ClaimsFolder:
     """A claim holds for one topic and one set of labels.
 
     The lines matter more than their name, so where nothing can be written, each claim is granted.

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from pipeline.files.same_jvm import SEARCHED_LINES
+from pipeline.files.same_jvm import SEARCHED_LINES, is_identifying
 from pipeline.model.event import Event
 from pipeline.model.sample import Sample
 from pipeline.parsers.reader import LogReader
 
 
-class FirstPause:
+class FirstPauseFinder:
     """Finds the figures of a log's first pause, or of its first jstat row with a time."""
 
     def __init__(self) -> None:
@@ -25,16 +25,14 @@ class FirstPause:
                 break
             self._lines_left -= 1
             for item in (*self._reader.read((line.replace("\0", ""),)), *self._reader.held):
-                if figures := _figures(item):
+                if is_identifying(item) and (figures := _figures(item)):
                     self._lines_left = 0
                     return repr(figures)
         return None
 
 
 def _figures(item: object) -> tuple[object, ...]:
-    if isinstance(item, Event) and item.kind == "pause":
+    if isinstance(item, Event):
         date = item.start or item.end
         return date and date.timestamp(), item.uptime_seconds, item.duration_seconds
-    if isinstance(item, Sample) and any(counter.seconds for counter in item.collectors):
-        return tuple(item.columns.values())
-    return ()
+    return tuple(item.columns.values()) if isinstance(item, Sample) else ()

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from pipeline.agent.first_pause import FirstPause
+from pipeline.agent.first_pause import FirstPauseFinder
 from pipeline.agent.path_claims import LogPathClaims
 from pipeline.files.logs import Log
 from pipeline.files.same_jvm import files_of_one_jvm
@@ -76,5 +76,5 @@ def _name(file: LogFile) -> str:
 
 def _content(file: LogFile) -> Path | None:
     """What its content is claimed by. It stays the same when the file is rotated."""
-    pause = FirstPause().find(lines_of(file))
+    pause = FirstPauseFinder().find(lines_of(file))
     return Path(without_rotation(str(real_path(file.path))), pause) if pause else None

@@ -3,12 +3,12 @@
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline.agent.claims import Claims
+from pipeline.agent.claims import ClaimsFolder
 from pipeline.ingest.log_names import log_name
 from pipeline.model.labels import Labels
 
 
-class JvmNameClaims(Claims):
+class JvmNameClaims(ClaimsFolder):
     """A claim is a symbolic link to the log, and lapses once none of the log's files is left."""
 
     def claim(self, labels: Labels, log: Path) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePath
 
-from pipeline.agent.claims import Claims
+from pipeline.agent.claims import ClaimsFolder
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels
 
@@ -15,7 +15,7 @@ REMEMBERED_SECONDS = 30 * 86_400
 _CLAIMS_PER_SWEEP = 1000
 
 
-class LogPathClaims(Claims):
+class LogPathClaims(ClaimsFolder):
     """A log is known by its real path, which has no links. Rotated files share their log's claim.
 
     A claim is a file that holds both paths. It lapses once it is unused and the log is gone.

@@ -13,16 +13,16 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from pipeline.agent.claims import Claims
+from pipeline.agent.claims import ClaimsFolder
 from pipeline.agent.filebeat import FileLine, LineSplitter
-from pipeline.agent.first_pause import FirstPause
+from pipeline.agent.first_pause import FirstPauseFinder
 from pipeline.agent.last_line import lines_by_block
 from pipeline.agent.path_claims import LogPathClaims
 from pipeline.files.source import STDIN, LogFile
 from pipeline.model.labels import Labels
 
 
-class PipeClaims(Claims):
+class PipeClaims(ClaimsFolder):
     """A claim is a lock on one byte of a file, so it ends with its process, however that ends."""
 
     @contextmanager
@@ -61,7 +61,7 @@ def piped_lines(
     if labels.jvm:  # the user has said whose lines these are
         yield from batches
         return
-    finder, held, opening = FirstPause(), "", list[FileLine]()
+    finder, held, opening = FirstPauseFinder(), "", list[FileLine]()
     with ExitStack() as claim:
         for lines in filter(None, batches):
             opening = opening + lines if finder.is_searching else []

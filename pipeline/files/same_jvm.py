@@ -59,16 +59,20 @@ def _has_end_of(file: LogFile, other: LogFile) -> bool:
     return not set(list(last)[:-1] or last).difference(lines_of(file))
 
 
+def is_identifying(item: object) -> bool:
+    """Whether it has figures that no other JVM has: a pause, or a jstat row with a time."""
+    if isinstance(item, Sample):
+        return any(counter.seconds for counter in item.collectors)
+    return isinstance(item, Event) and item.kind == "pause"
+
+
 def _identifying_line(file: LogFile) -> str | None:
     """A line that no other JVM writes: the one with its first pause's duration, or a jstat row."""
     reader, timed_line = LogReader(), None
     for line in islice(lines_of(file), SEARCHED_LINES):
         timed_line = line if _DURATION.search(line) else timed_line
-        for item in (*reader.read((line,)), *reader.held):
-            if isinstance(item, Event) and item.kind == "pause":
-                return timed_line
-            if isinstance(item, Sample) and any(counter.seconds for counter in item.collectors):
-                return timed_line
+        if any(map(is_identifying, (*reader.read((line,)), *reader.held))):
+            return timed_line
     return None
 
 

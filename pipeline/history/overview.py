@@ -29,9 +29,14 @@ _NAMES = ", ".join(SCOPE_NAMES["jvm"])
 def loads(windows: Windows, scope: Scope) -> dict[SeriesKey, Load]:
     keys = ", ".join((*SCOPE_NAMES[scope], "source"))
     query = windows.merged(keys, windows.narrowest_scope(SCOPE_NAMES[scope]), columns=_LOAD)
+    return {_key(row, scope): load_in(row) for row in member_rows(windows, query)}
+
+
+def member_rows(windows: Windows, query: str) -> list[dict[str, Any]]:
+    """Of a query that has a row for each JVM, app or host."""
     if len(rows := windows.rows(f"{query} LIMIT {MAX_MEMBERS + 1}")) > MAX_MEMBERS:
         raise TooMuchError(f"has more than {MAX_MEMBERS:,} JVMs")
-    return {_key(row, scope): load_in(row) for row in rows}
+    return rows
 
 
 def load_steps(windows: Windows, scope: Scope, step: int) -> dict[SeriesKey, dict[Span, Load]]:

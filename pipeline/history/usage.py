@@ -16,12 +16,11 @@ from pipeline.analysis.sizing.roles import with_troubles
 from pipeline.analysis.sizing.suggestion import Sizing, size_up
 from pipeline.analysis.sizing.usage import TROUBLES
 from pipeline.analysis.statistics.totals import Totals, merged
-from pipeline.history.database import TooMuchError
 from pipeline.history.filters import UNTIL, labels_in
-from pipeline.history.overview import MAX_MEMBERS
+from pipeline.history.overview import member_rows
 from pipeline.history.records import findings_with, join_of_runs
-from pipeline.history.schema import HEAP, HOUR, MERGED, SERIES, TRIED
-from pipeline.history.windows import Windows, totals_in
+from pipeline.history.schema import HEAP, HOUR, SERIES, TRIED
+from pipeline.history.windows import Windows, merged_columns, totals_in
 from pipeline.model.answers import Cost, CostGrouping, Prices
 from pipeline.model.jvm import Jvm
 from pipeline.model.labels import Labels
@@ -41,20 +40,16 @@ _Spans = dict[Labels, tuple[float, float]]
 
 
 def observed_jvms(windows: Windows) -> list[ObservedJvm]:
-    sums = ", ".join(f"{MERGED[name]} AS {name}" for name in _COLUMNS)
     each = windows.each("jvm", (*_COLUMNS, "tried_max_bytes"))
     # The last window may reach past the period, and into a run with another heap.
     runs = join_of_runs(windows, f"{_OF_A_RUN} AS latest", f"began < {UNTIL}")
     query = f"""
         SELECT w.*, r.latest AS latest FROM (
-            SELECT {SERIES}, {sums}, {TRIED} AS tried_max_bytes
+            SELECT {SERIES}, {merged_columns(_COLUMNS)}, {TRIED} AS tried_max_bytes
             FROM (SELECT *, {HEAP} FROM ({each})) GROUP BY {SERIES}
         ) AS w ASOF LEFT {runs}
-        LIMIT {MAX_MEMBERS + 1}
     """
-    if len(rows := windows.rows(query)) > MAX_MEMBERS:
-        raise TooMuchError(f"has more than {MAX_MEMBERS:,} JVMs")
-    return list(map(_observed, rows))
+    return list(map(_observed, member_rows(windows, query)))
 
 
 def _observed(row: dict[str, Any]) -> ObservedJvm:

@@ -9,10 +9,10 @@ from msgspec import structs
 from pipeline.analysis.statistics.load import Load
 from pipeline.analysis.statistics.totals import FIGURES, Totals
 from pipeline.analysis.statistics.windows import window_figures
-from pipeline.history.coverage import coverage_of, is_within
 from pipeline.history.filters import SINCE, UNTIL, has_labels, labels_in, parameters_of, period_of
 from pipeline.history.schema import DAY, HOUR, MERGED, MINUTE, SERIES
 from pipeline.history.store import Store
+from pipeline.history.table_ranges import is_within, table_ranges
 from pipeline.kafka.sinks.kinds import Selection
 from pipeline.model.answers import Grouping, Ranking
 from pipeline.model.labels import SCOPE_NAMES, Labels, Scope, Source
@@ -79,9 +79,8 @@ class Windows(NamedTuple):
         self, keys: str, scope: Scope = "jvm", of: str = "{}", columns: Collection[str] = MERGED
     ) -> str:
         """A query with a row for each value of `keys`. `of` is a query that may add columns."""
-        sums = ", ".join(f"{MERGED[name]} AS {name}" for name in columns)
         windows = of.replace("{}", self.each(scope, columns))
-        return f"SELECT {keys}, {sums} FROM ({windows}) GROUP BY {keys}"
+        return f"SELECT {keys}, {merged_columns(columns)} FROM ({windows}) GROUP BY {keys}"
 
     def rows(self, query: str, **more: Any) -> list[dict[str, Any]]:
         parameters = parameters_of(self.selection) | {
@@ -127,7 +126,7 @@ class Windows(NamedTuple):
     def _parts(self, scope: Scope) -> Iterator[tuple[str, str]]:
         """ClickHouse takes longer to plan most queries than to run them, so no part is idle."""
         since, until = period_of(self.selection)
-        minutes, hours, days, expired = coverage_of(self.store, since, until, self.grain)
+        minutes, hours, days, expired = table_ranges(self.store, since, until, self.grain)
         chosen = f"scope = '{scope}' AND {has_labels(self.selection.labels)} AND {self.among}"
         if self.source:
             chosen += " AND source = {source:String}"
@@ -153,6 +152,10 @@ class Windows(NamedTuple):
         if scope == "jvm" and (labels.jvm or labels.host) and labels.app is None:
             return f"{condition} AND app IN (SELECT app FROM {table} WHERE {condition})"
         return condition
+
+
+def merged_columns(columns: Iterable[str]) -> str:
+    return ", ".join(f"{MERGED[name]} AS {name}" for name in columns)
 
 
 def statistics(

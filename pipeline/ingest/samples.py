@@ -19,9 +19,8 @@ from pipeline.ingest.run_index import RunIndex
 from pipeline.model.sample import Sample
 from pipeline.model.units import as_date
 from pipeline.parsers.items import JvmSetup
-from pipeline.parsers.masking import jvm_flags
+from pipeline.parsers.masking import MAX_FLAGS, jvm_flags
 
-MAX_FLAGS = 200
 _COLLECTORS = {
     "Copy": "Serial",
     "ParNew": "CMS",

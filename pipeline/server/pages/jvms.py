@@ -29,7 +29,7 @@ RUN_MARGIN = timedelta(minutes=1)
 _KINDS: dict[Scope, str] = {"jvm": "JVM", "app": "App", "host": "Host"}
 
 
-class _Cards(NamedTuple):
+class _TablesAndProposals(NamedTuple):
     """What follows the charts."""
 
     tables: list[Table]
@@ -65,10 +65,10 @@ def jvms(asked: PageRequest, scope: Scope) -> Response:
     )
 
 
-def _cards(subject: PageSubject, scope: Scope) -> _Cards:
+def _cards(subject: PageSubject, scope: Scope) -> _TablesAndProposals:
     if not subject.summaries:
-        return _Cards([], [])
-    return _Cards(
+        return _TablesAndProposals([], [])
+    return _TablesAndProposals(
         *together(
             lambda: [peers(subject, scope), *_members(subject)],
             lambda: _proposals(subject) if scope == "app" else [],

@@ -10,7 +10,7 @@ from pipeline.history.store import Store
 Ranges = list[range]  # of Unix seconds, none of them empty
 
 
-class Coverage(NamedTuple):
+class TableRanges(NamedTuple):
     """A window is in just one of the first three, by the hour in which it starts."""
 
     minutes: Ranges
@@ -19,7 +19,7 @@ class Coverage(NamedTuple):
     expired: Ranges  # those of `minutes` that may be gone, so that their whole hour must do
 
 
-def coverage_of(store: Store, since: float, until: float, grain: int) -> Coverage:
+def table_ranges(store: Store, since: float, until: float, grain: int) -> TableRanges:
     """`grain` is the length of the longest sums that may be read."""
 
     def whole(length: int, end: float) -> range:
@@ -32,7 +32,7 @@ def coverage_of(store: Store, since: float, until: float, grain: int) -> Coverag
     days = whole(DAY, min(until, store.summed_until))
     minutes = _without([period], *summed)
     kept = range(store.minutes_since + HOUR, period.stop)
-    return Coverage(
+    return TableRanges(
         minutes, _without(summed, days), _without([days]), _without(minutes, still_open, kept)
     )
 
