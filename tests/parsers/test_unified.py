@@ -1,5 +1,6 @@
 """Exact fields from unified logs."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from pipeline.model.event import Age, Regions, Tenuring, Usage
 from pipeline.parsers.items import JvmSetup, RunMarker
 from tests.parsers.reading import M, events, kilobytes, lines_of, pauses, read, setup, unparsed
+from tests.support.corpus import corpus
 
 YOUNG = "GC(0) Pause Young (Allocation Failure) 31M->10M(123M) 500.000ms"
 NOON = datetime(2026, 12, 25, 12, tzinfo=UTC)
@@ -229,3 +231,27 @@ def test_what_is_reported_as_unparsed():
     ignored = ["[1.0s][debug][gc] Chatter", "[1.0s][info][gc,ergo] GC(1) Chatter", "Pause for 3ms"]
     items = read(reported + ignored)
     assert (unparsed(items), events(items)) == (reported, [])
+
+
+@pytest.mark.parametrize("has_cpu_times", [True, False])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "jdk17-g1-leak",
+        "jdk21-g1-pressure",
+        "jdk11-parallel-metaspace",
+        "jdk25-shenandoah-humongous",
+    ],
+)
+def test_a_pause_whose_summary_is_missing_is_reported(name, has_cpu_times):
+    lines = [
+        line
+        for line in lines_of(corpus()[name]["paths"][0])
+        if has_cpu_times or "User=" not in line
+    ]
+    summaries = [line for line in lines if re.search(r"\d\) (\w: )?Pause [^=]* [\d.]+ms$", line)]
+    lost = summaries[len(summaries) // 2]
+    whole, damaged = read(lines), read([line for line in lines if line != lost])
+    (reported,) = unparsed(damaged)
+    assert re.search(r"GC\(\d+\) (\w: )?Pause \w+", lost)[0] in reported
+    assert (unparsed(whole), len(events(whole)) - len(events(damaged))) == ([], 1)

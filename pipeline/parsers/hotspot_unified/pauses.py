@@ -58,10 +58,18 @@ def _native_image(log: UnifiedState, line: Line, found: Found) -> None:
 def _begin(log: UnifiedState, line: Line, found: Found) -> None:
     if title := _title(log, line, found):
         gc_id = id_of(line)
-        if log.pauses:  # these two are open only if their lines have come before
-            log.pauses.pop(gc_id, None)
-            log.pauses.pop(gc_id + 1, None)
+        if log.pauses:
+            _close_others(log, gc_id, title.name)
         log.pause(gc_id).name, log.pausing = title.name, True
+
+
+def _close_others(log: UnifiedState, gc_id: int, name: str) -> None:
+    """Only the pause of the id before can be around one that begins."""
+    if (same := log.pauses.get(gc_id)) and same.name in (name, ""):  # its lines are coming again
+        del log.pauses[gc_id]
+        log.pauses.pop(gc_id + 1, None)
+    for other in [other for other in log.pauses if other == gc_id or other < gc_id - 1]:
+        log.abandon(other)
 
 
 # JDK 17 G1: GC(0) Pause Young (Normal) (G1 Evacuation Pause) 48M->14M(192M) 27.492ms
@@ -113,8 +121,7 @@ def _cpu_times(log: UnifiedState, gc_id: int, times: details.CpuTimes) -> None:
         details.add_cpu_times(log.held, times)
         log.release()
     else:
-        log.pauses.pop(gc_id, None)  # its summary is lost, and nothing later is inside it
-        log.note_unlogged_pause()
+        log.abandon(gc_id)
 
 
 def _title(log: UnifiedState, line: Line, found: Found) -> Title | None:

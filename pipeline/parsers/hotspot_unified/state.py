@@ -118,6 +118,13 @@ class UnifiedState(FormatReader):
                 self.note_unlogged_pause()
         return pause
 
+    def abandon(self, gc_id: int) -> None:
+        """This pause's summary will not come. Unless the log has none at all, that is a loss."""
+        pause, lines = self.pauses.pop(gc_id, None), self.take_lines(gc_id)
+        if pause and pause.name and lines and self.logs_pauses:
+            self.reject(lines[0])
+        self.note_unlogged_pause()
+
     def cycle(self, gc_id: int) -> Cycle:
         """The open cycle of this id."""
         return self.cycles.get(gc_id) or _admit(self.cycles, gc_id, Cycle())
