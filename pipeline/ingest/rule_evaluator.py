@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from pipeline.analysis.diagnosis import death
-from pipeline.analysis.diagnosis.causes import link
+from pipeline.analysis.diagnosis.causes import link, link_cleared
 from pipeline.analysis.diagnosis.episodes import Changes, Episode, Episodes
 from pipeline.analysis.diagnosis.objective_rule import ObjectiveRule
 from pipeline.analysis.diagnosis.rule import RuleContext, Verdict
@@ -104,6 +104,12 @@ class RuleEvaluator:
             known = {e.number: e for e in (*episodes.recent.values(), *episodes.open.values())}
             linked = self.link((known | self.changes).values(), now)
             self.changes |= {episode.number: episode for episode in linked if not episode.cleared}
+        if self.changes:
+            earlier = (e for e in episodes.cleared.values() if e.number not in self.changes)
+            muted, slack = self.policy.muted_codes(now), self.context.thresholds.episode_seconds
+            explained = link_cleared(earlier, self.changes.values(), muted, slack)
+            self.changes |= {episode.number: episode for episode in explained}
+            episodes.note_sent(self.changes.values())
         return (self.worded(episode, now) for episode in self.changes.values())
 
     def link(self, episodes: Iterable[Episode], now: float) -> list[Episode]:

@@ -1,5 +1,7 @@
 """Findings in the stream: the same as in files, and those that take a clock or a fleet."""
 
+from itertools import groupby
+
 import pytest
 
 from pipeline.model.finding import Finding, by_cause
@@ -164,3 +166,33 @@ def test_a_pause_that_a_rotation_cut_in_two_is_not_hung():
     older = [*CALM, line(60, 61, "Pause Young (Normal) (G1 Evacuation Pause)")]
     stages = live([line(60, 61.01, young()), line(61, 62, young())], seconds=62).wait(4)
     assert stages.send(filebeat(older, "/logs/gc.log.0")).wait(50).of(Finding) == []
+
+
+def effects_of_a_slow_leak(live_set):
+    """One long pause comes long before the growth is proven."""
+    log = collections(
+        [full(after, 1500 if n == 7 else 50) for n, after in enumerate(live_set)], 100
+    )
+    stages, values = Stages(T0, restarting=True), filebeat(log)
+    for value in values[:4]:
+        stages.send([value])
+    for value in values[4:]:
+        stages.wait(2).now += 98
+        stages.send([value])
+    sent = [f for f in stages.settle().records if isinstance(f, Finding) and f.code == "long-pause"]
+    return [cause for cause, _ in groupby(f.caused_by for f in sent if f.cleared)]
+
+
+def test_a_cleared_finding_gets_a_cause_that_is_proven_later():
+    assert effects_of_a_slow_leak(range(100, 400, 10)) == [None, "memory-leak"]
+
+
+def test_and_loses_one_that_is_refuted():
+    levelled = [*range(100, 400, 10), *[390] * 120]
+    assert effects_of_a_slow_leak(levelled) == [None, "memory-leak", None]
+
+
+def test_the_findings_of_a_jvm_that_exited_long_ago_do_not_stay_open():
+    stages = Stages(T0 + 86_400).send(filebeat(THRASHING + EXIT)).wait(15)
+    assert {(f.code, f.cleared) for f in stages.of(Finding)} >= {("high-gc-load", True)}
+    assert still_open(stages) == {}

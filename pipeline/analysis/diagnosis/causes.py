@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Collection, Container, Iterable, Iterator
+from itertools import filterfalse
+
+from msgspec.structs import replace
 
 from pipeline.analysis.diagnosis.episodes import LASTING, Episode
 from pipeline.model.finding import RANK, Severity
@@ -65,6 +68,25 @@ def link(episodes: Collection[Episode], muted: Container[str], slack: float) -> 
             yield episode
 
 
+def link_cleared(
+    cleared: Iterable[Episode], changed: Collection[Episode], muted: Container[str], slack: float
+) -> Iterator[Episode]:
+    """A leak may be proven, or refuted, long after its first effects have cleared.
+
+    Yields the cleared episodes whose root cause is another by that.
+    """
+    for episode in cleared:
+        near = [other for other in changed if _overlap(episode, other, slack)]
+        cause = episode.caused_by
+        if any(other.code == cause and is_void(other) for other in near):
+            cause = None
+        if deeper := _explaining(cause or episode.code, filterfalse(is_void, near)):
+            cause = deeper.caused_by or deeper.code
+        if cause != episode.caused_by:
+            is_muted = muting(episode.code, cause, episode.severity, muted) is not None
+            yield replace(episode, caused_by=cause, muted=is_muted)
+
+
 def muting(code: str, cause: str | None, severity: Severity, muted: Container[str]) -> str | None:
     """The code whose mute covers a finding: its own, or its cause's unless it is critical."""
     if code in muted:
@@ -86,14 +108,13 @@ def _end(episode: Episode) -> float:
 
 
 def _cause(effect: Episode, others: list[Episode]) -> Episode | None:
-    if shown := next((other for other in others if other.code == effect.suspect), None):
-        return shown
-    explaining = (
-        other
-        for other in others
-        if other.severity != "info" and effect.code in EFFECTS.get(other.code, ())
-    )
-    return min(explaining, key=lambda cause: _ORDER[cause.code], default=None)
+    shown = next((other for other in others if other.code == effect.suspect), None)
+    return shown or _explaining(effect.code, others)
+
+
+def _explaining(code: str, others: Iterable[Episode]) -> Episode | None:
+    causes = (o for o in others if o.severity != "info" and code in EFFECTS.get(o.code, ()))
+    return min(causes, key=lambda cause: _ORDER[cause.code], default=None)
 
 
 def _root(episode: Episode, causes: dict[int, Episode | None]) -> Episode | None:

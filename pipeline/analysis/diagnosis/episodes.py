@@ -1,6 +1,9 @@
 """The episodes that verdicts become. An episode opens, gathers evidence and clears."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pipeline.analysis.diagnosis.rule import Evidence, Verdict
 from pipeline.model.finding import RANK, Severity
@@ -11,6 +14,7 @@ LASTING = frozenset(
 )
 LOG_ENDED = "log_ended"  # a fact of an episode that cleared for no better reason
 REOPENING_SECONDS = 5  # a finding that is back this soon goes on in the same episode
+REMEMBERED_CLEARED = 16
 
 
 class Episode(Struct, array_like=True):
@@ -65,6 +69,7 @@ class Episodes(Struct, array_like=True):
     open: dict[str, Episode] = {}
     opened: int = 0
     recent: dict[str, Episode] = {}  # cleared, but their effects may still be open
+    cleared: Changes = {}  # the latest, as they were sent, since a cause may yet be proven
 
     def take(self, verdict: Verdict, clock: float, wall: float | None, changes: Changes) -> None:
         code, severity = verdict.code, verdict.severity
@@ -102,8 +107,17 @@ class Episodes(Struct, array_like=True):
             if taken_back_at is not None:
                 episode.clock, self.recent[code] = taken_back_at, episode
 
+    def note_sent(self, episodes: Iterable[Episode]) -> None:
+        for episode in episodes:
+            if episode.cleared:
+                self.cleared[episode.number] = replace(episode)
+            else:
+                self.cleared.pop(episode.number, None)
+        while len(self.cleared) > REMEMBERED_CLEARED:
+            del self.cleared[min(self.cleared)]
+
     def clear_all(self, changes: Changes, log_ended: bool = True) -> None:
         for episode in list(self.open.values()):
             episode.facts += (LOG_ENDED,) * log_ended
             self.clear(episode.code, changes)
-        self.recent = {}
+        self.recent, self.cleared = {}, {}

@@ -119,7 +119,8 @@ class LivenessCheck:
             return  # until its silence is judged, so that its alert has no gap
         patience = patience_seconds(run.observed.longest_silence, limits) + GIVE_UP_SECONDS
         is_over = run.exited or self._verdict or not rules.live_since
-        if self._quiet > (limits.episode_seconds if is_over else patience):
+        is_long_over = run.exited and not rules.live_since and idle >= CHECK_SECONDS
+        if is_long_over or self._quiet > (limits.episode_seconds if is_over else patience):
             rules.episodes.clear_all(evaluator.changes)
         else:
             before = rules.clock + idle - limits.episode_seconds
