@@ -123,7 +123,8 @@ def runs(windows: Windows, page: Page) -> list[RunRow]:
     """Those of the JVMs that have windows in the period, the latest first.
 
     No record tells when a run ended. But if a JVM was silent as the period began, and its first
-    window holds a start, then the run before that start was over.
+    window holds a start, then the run before that start was over. An undated run's events lie
+    where it was shipped, however early it started.
     """
     query = f"""
         SELECT * EXCEPT (next_start), ifNull(start, first_seen) AS since,
@@ -139,9 +140,12 @@ def runs(windows: Windows, page: Page) -> list[RunRow]:
                 FROM ({windows.merged(SERIES, columns=("start", "end"))})
             ) AS seen USING ({SERIES})
         )
-        WHERE since < least({UNTIL}, last_seen) AND until > first_seen AND (
-            since >= {SINCE} OR first_seen <= {SINCE}
-            OR ifNull(next_start >= first_seen + INTERVAL 1 MINUTE, true)
+        WHERE since < least({UNTIL}, last_seen) AND (
+            until > first_seen AND (
+                since >= {SINCE} OR first_seen <= {SINCE}
+                OR ifNull(next_start >= first_seen + INTERVAL 1 MINUTE, true)
+            )
+            OR start_estimated AND stored BETWEEN first_seen AND last_seen + INTERVAL 1 MINUTE
         )
         ORDER BY since DESC, {SERIES}, run {page}
     """

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.ingest.clock_sync import LEAST_SECONDS, SURE_SECONDS, ClockSync
 from pipeline.ingest.result import Arrival, ParseResult, TimedEvent, TimedSample
+from pipeline.ingest.run_index import NEIGHBOUR_RUNS, RunIndex
 
 CRASH_LOOP_SECONDS = 600  # longer than Kubernetes backs off
 LEAST_SHIFT_SECONDS = 60  # less is the time that lines take to arrive
@@ -17,6 +18,28 @@ def place_in_time(result: ParseResult, arrival: Arrival) -> None:
         if timed.run.id not in shifts:
             shifts[timed.run.id] = _shift(timed, arrival, before.get(timed.run.id))
         timed.shift = shifts[timed.run.id]
+
+
+def order_undated_runs(result: ParseResult, runs: RunIndex) -> None:
+    """Runs that are shipped together all seem to end then, so the longest would start first.
+
+    Readers take a JVM's flags from the run that started last, so that must be the last to log.
+    """
+    items: Sequence[TimedEvent | TimedSample] = result.events or result.samples
+    if len(runs.runs) < 2 or not items:
+        return
+    latest = items[-1].run
+    if latest.moved_start is not None:
+        latest.moved_start, result.changed_runs[latest.id] = None, latest
+    if (following := latest.guessed_start) is None:
+        return
+    for run in reversed(runs.runs[-NEIGHBOUR_RUNS:]):
+        if run is latest or run.was_live or (start := run.guessed_start) is None:
+            continue
+        if start > following - 1:
+            start = run.moved_start = following - max(run.observed.last or 0.0, 1.0)
+            result.changed_runs[run.id] = run
+        following = start
 
 
 def place_earlier(results: Sequence[ParseResult]) -> None:

@@ -20,8 +20,6 @@ from pipeline.model.units import as_date
 from pipeline.parsers.flags import size_flag
 from pipeline.parsers.items import JvmSetup
 
-# Uptime that gains this much on the time of reading comes from an old log.
-CATCHING_UP_SECONDS = 60
 RETIRED_HASHES = 16
 # By default a quarter of the CPUs collect concurrently, so four gives the usual concurrent load.
 # The load from pauses is the same for any number.
@@ -50,6 +48,7 @@ class Run(Struct, omit_defaults=True):
     by_uptime: bool | None = None
     origin: float | None = None  # the wall time of position 0, by the log
     guessed_origin: float | None = None  # and by when the lines were read
+    moved_start: float | None = None  # in place of that guess, to put its log's runs in order
     zone_shift: int | None = None  # from the log's dates to UTC, if they have no zone
     clock_sync: ClockSync | None = None
     # For the gauges, which count quiet time before the log confirms it.
@@ -69,6 +68,18 @@ class Run(Struct, omit_defaults=True):
     @property
     def has_clock(self) -> bool:
         return self.by_uptime is not None
+
+    @property
+    def was_live(self) -> bool:
+        """Its lines came as they were written, so its start is known even with no dates."""
+        return self.clock_sync is not None and self.clock_sync.offset is not None
+
+    @property
+    def guessed_start(self) -> float | None:
+        """None if its log has dates, or no uptime."""
+        if not self.by_uptime or self.origin is not None:
+            return None
+        return self.guessed_origin if self.moved_start is None else self.moved_start
 
     def learn(self, setup: JvmSetup) -> None:
         told = {name: value for name, value in asdict(setup).items() if value is not None}
@@ -135,22 +146,24 @@ class Run(Struct, omit_defaults=True):
     def guess_origin(self, guess: float) -> bool:
         """Lines are read after they are written, so the earliest guess is the best.
 
-        True if it is so much earlier than the last that these lines must be old ones.
+        True if that moves the run's start into another second.
         """
         last = self.guessed_origin
         self.guessed_origin = guess if last is None else min(guess, last)
-        return last is not None and guess < last - CATCHING_UP_SECONDS
+        return last is not None and guess < math.floor(last)
 
     def retire(self) -> None:
         """Keep only what it takes to know its events again, or to go on should more come."""
         self.episodes = self.rules.episodes.opened if self.rules else self.episodes
-        self.rules = self.trial = self.live_origin = self.clock_sync = None
+        self.rules = self.trial = self.live_origin = None
+        if self.source != "jstat":  # only its start tells its next rows from another JVM's
+            self.clock_sync = None
         self.counted.thin(RETIRED_HASHES)
 
     def _start(self) -> float | None:
         """In a log with only dates, its first event stands in, so that runs have an order."""
         if self.by_uptime:
-            return self.guessed_origin if self.origin is None else self.origin
+            return self.guessed_start if self.origin is None else self.origin
         if self.has_clock and self.source == "log" and self.counted.ranges:
             return self.counted.ranges[0].first + (self.zone_shift or 0)
         return None
@@ -163,7 +176,7 @@ class Run(Struct, omit_defaults=True):
             run=self.id,
             source=self.source,
             start=as_date(start),
-            start_estimated=bool(self.by_uptime) and start is not None and self.origin is None,
+            start_estimated=self.guessed_start is not None,
             exited=self.exited,
             collector=setup.collector,
             version=setup.version,

@@ -142,9 +142,8 @@ class _JstatReading:
 
     def began_apart_from(self, run: Run, read_at: float) -> bool:
         """Higher counters may be another JVM's. A live JVM's start is known, which tells."""
-        was_live = run.clock_sync and run.clock_sync.offset is not None
         began, points = run.guessed_origin, _series(run).points
-        if not (was_live and began and points and self.uptime):
+        if not (run.was_live and began and points and self.uptime):
             return False
         is_after_gap = self.uptime - points[-1][0] > SURE_SECONDS
         return is_after_gap and abs(read_at - self.uptime - began) > SURE_SECONDS
@@ -187,7 +186,8 @@ def date_rows(result: ParseResult, arrival: Arrival) -> None:
         run, position = timed.run, timed.sample.uptime_seconds or 0.0
         guess = arrival.read_at - position
         if timed.sample.uptime_seconds is not None:
-            run.guess_origin(guess)
+            if run.guess_origin(guess):
+                result.changed_runs[run.id] = run
             guess = run.guessed_origin or guess
         timed.origin, timed.end = guess, guess + position
         timed.sample.time, timed.sample.time_estimated = as_date(timed.end), True

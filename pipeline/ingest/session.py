@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
 from pipeline.ingest.counted import event_hash
 from pipeline.ingest.event_counter import Break, Cursor
-from pipeline.ingest.live import place_in_time
+from pipeline.ingest.live import order_undated_runs, place_in_time
 from pipeline.ingest.repeats import RepeatFilter
 from pipeline.ingest.result import Arrival, ParseResult
 from pipeline.ingest.run_index import RunIndex
@@ -242,6 +242,7 @@ class ParserSession(Struct, omit_defaults=True):
         if arrival:
             date_rows(result, arrival)
             place_in_time(result, arrival)
+            order_undated_runs(result, counter.runs)
         if result.samples:
             check_rows(result, self.cursor)
         return result

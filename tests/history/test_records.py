@@ -133,6 +133,13 @@ def test_a_run_lasts_until_its_jvm_restarts(store):
     assert (spans(T0 + 4000), spans(T0, T0 + 600)) == ([(3600, 6660)], [(0, 600)])
 
 
+def test_undated_runs_that_were_shipped_together_are_listed_in_their_order(store):
+    runs = (collections([young(n)] * n, every=30, start=None, heap=f"{n}G") for n in (10, 100))
+    load(store, Stages(NOW).send(filebeat([*next(runs), *next(runs)])).settle().records, NOW)
+    found = records.runs(Windows(store, selection(NOW - DAY)), Page(10))
+    assert [run.heap_max_bytes >> 30 for run in found] == [100, 10]
+
+
 def test_twins_stay_apart_and_a_profiled_run_may_change_its_labels(store):
     logged = Jvm(run="twin", host="a", cpus=1.0, cpus_source="log")
     profiled = replace(logged, run="uuid", source="profiler", app="unknown")

@@ -367,7 +367,8 @@ def test_a_profiled_run_s_record_is_sent_again_each_day():
     [(8900, 2, 29 + 4), (300, 2, 29 + 4), (630, 1, 633), (31, 1, 34)],
     ids=["an older JVM", "a younger JVM", "the same JVM", "its next rows, shipped late"],
 )
-def test_jstat_in_a_new_file_goes_on_only_if_it_is_of_the_same_jvm(uptime, runs, pause_count):
+@pytest.mark.parametrize("away", [600, 6000], ids=["in use", "retired"])
+def test_jstat_in_a_new_file_goes_on_only_if_it_is_of_the_same_jvm(uptime, runs, pause_count, away):
     title = "Timestamp S0 S1 E O M CCS YGC YGCT FGC FGCT GCT"
 
     def rows(counts):
@@ -377,5 +378,7 @@ def test_jstat_in_a_new_file_goes_on_only_if_it_is_of_the_same_jvm(uptime, runs,
     stages = Stages(T0)
     for value in rows(range(1, 31)):
         stages.send([value]).wait(1)
-    stages.wait(600).send(rows(range(uptime, uptime + 5))).settle()
+    if uptime == 630:
+        uptime, pause_count = 30 + away, 33 + away
+    stages.wait(away).send(rows(range(uptime, uptime + 5))).settle()
     assert (len(stages.jvms()), stages.total().pause_count) == (runs, pause_count)

@@ -21,7 +21,7 @@ from pipeline.views.html.of_fleet import WindowHistory
 from pipeline.views.html.of_logs import report_of_logs
 from pipeline.views.html.sections import ChartedJvm
 from pipeline.views.html.series import Series
-from tests.support.logs import T0, collections, filebeat, header, pause, young
+from tests.support.logs import T0, collections, date, filebeat, header, pause, young
 from tests.support.pages import charts_in, report_of
 from tests.support.stages import Stages
 
@@ -181,11 +181,16 @@ def test_a_missing_file_is_not_drawn_as_an_idle_jvm(tmp_path):
     assert rates_around_a_silence(charts_in(render_report(report).decode())) == ({200}, set())
 
 
-@pytest.mark.parametrize("is_lost", [True, False], ids=["lost", "idle"])
-def test_nor_is_one_that_never_reached_the_sinks(is_lost):
+def classic_pause(uptime):
+    return f"{date(T0 + uptime)}: {uptime}.000: [GC (Allocation Failure)  30M->10M(64M), 0.01 secs]"
+
+
+@pytest.mark.parametrize(("is_lost", "has_ids"), [(True, True), (False, True), (True, False)])
+def test_nor_is_one_that_never_reached_the_sinks(is_lost, has_ids):
     uptimes = [*range(1, 101), *range(501, 601)]
     lines = [pause(at - 1 if is_lost else n, at) for n, at in enumerate(uptimes)]
-    stages = Stages(T0 + 3600).send(filebeat(header() + lines[:100], path="/logs/gc.log.0"))
+    head, lines = (header(), lines) if has_ids else ([], list(map(classic_pause, uptimes)))
+    stages = Stages(T0 + 3600).send(filebeat(head + lines[:100], path="/logs/gc.log.0"))
     records = stages.send(filebeat(lines[100:])).settle().records
     series, totals = JvmSeries(each for each in records if isinstance(each, Jvm)), Totals()
     for event in sorted((each for each in records if isinstance(each, Event)), key=lambda e: e.end):
@@ -205,8 +210,8 @@ def test_runs_with_no_dates_are_drawn_apart():
     ]
     series = JvmSeries(runs)
     for run, uptime in ((run, n) for run in runs for n in range(1, 11)):
-        end = as_date(run.start.timestamp() + uptime)
-        series.add(collection("Young", 100, 20, run=run.run, end=end))
+        end, own = as_date(T0), {"uptime_seconds": uptime, "duration_seconds": 0.0}
+        series.add(collection("Young", 100, 20, run=run.run, end=end, **own))
     drawn = {title: (each.clock, each.last) for title, each in series.by_title().items()}
     assert drawn == {"Run long": ("uptime", 10), "Run short": ("uptime", 10)}
 

@@ -1,9 +1,10 @@
 """The series of a fleet's JVM, from its sink records. It may have had several runs."""
 
+import math
 from collections.abc import Iterable
 
 from pipeline.ingest.run import concurrent_workers_of
-from pipeline.model.event import Event
+from pipeline.model.event import Event, Usage
 from pipeline.model.jvm import Jvm
 from pipeline.model.sample import Sample
 from pipeline.parsers.items import JvmSetup
@@ -37,12 +38,14 @@ class JvmSeries:
         if series is None or time is None:
             return
         run, at = self._runs.get(record.run), time.timestamp()
-        if series is not self.dated and run and run.start:
-            at -= run.start.timestamp()
+        if series is not self.dated and record.uptime_seconds is not None:
+            at = record.uptime_seconds + (
+                record.duration_seconds if isinstance(record, Event) else 0
+            )
+        elif series is not self.dated:  # such as a failure, whose line has no stamp
+            at = max(series.last, 0.0)
         if isinstance(record, Event):
-            # A worker measures no allocation across a gap. Then the GC ids tell if there was one.
-            unbroken = record.allocated_bytes is not None or record.gc_id is None
-            series.add_event(record, at, run.cpus if run else None, unbroken)
+            series.add_event(record, at, run.cpus if run else None, not _may_follow_gap(record))
         else:
             series.add_sample(record, at, *((_workers(run), run.cpus) if run else (None, None)))
 
@@ -55,6 +58,13 @@ class JvmSeries:
 
     def pause_count(self) -> int:
         return sum(series.pause_bins.total() for series in self.by_title().values())
+
+
+def _may_follow_gap(event: Event) -> bool:
+    """A worker measures no allocation across a gap. Where there are GC ids, they settle it."""
+    heap = event.heap or Usage()
+    has_collected = (heap.before_bytes or 0) > (heap.after_bytes or math.inf)
+    return event.allocated_bytes is None and (event.gc_id is not None or has_collected)
 
 
 def _workers(jvm: Jvm) -> int:
