@@ -10,7 +10,9 @@ from pathlib import Path
 
 from pipeline.agent.launch import VARIABLES, Launch, app_name, launch_of, pod_name
 
+_JAVA = b"java"
 _MIN_THREADS = 4  # a JVM has more, so most processes need no closer look
+_NEW_SECONDS = 60  # for so long, a start script may yet replace itself with java
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
 
@@ -36,7 +38,7 @@ class JvmProcess:
         return self.own_pid != self.pid
 
     def uptime_seconds(self) -> float:
-        return time.clock_gettime(time.CLOCK_BOOTTIME) - self.start_ticks / _TICKS_PER_SECOND
+        return (_ticks_now() - self.start_ticks) / _TICKS_PER_SECOND
 
     def started_at(self) -> float:
         """Rounded up to a tick, so that what an earlier JVM wrote comes before it."""
@@ -56,18 +58,32 @@ class _Stat:
 
 
 class Discovery:
-    """Looks closely at a process only once, so that it can be asked every few seconds."""
+    """Looks closely at a process only once, so that it can be asked often."""
 
     def __init__(self, pids: Collection[int] = ()) -> None:
         """With `pids`, no other process is looked at."""
         self._pids = pids
         self._known: dict[_Stat, JvmProcess | None] = {}
+        self._old: set[int] = set()  # the pids of all processes that are no longer new
 
     def jvms(self) -> list[JvmProcess]:
-        pids = self._pids or _all_pids()
-        stats = [s for pid in sorted(pids) if (s := _stat(pid)) and s.threads >= _MIN_THREADS]
-        self._known = {s: self._known[s] if s in self._known else _jvm(s) for s in stats}
+        stats = list(filter(None, map(_stat, sorted(self._pids or _all_pids()))))
+        new_from = _ticks_now() - _NEW_SECONDS * _TICKS_PER_SECOND
+        self._old = {stat.pid for stat in stats if stat.start_ticks < new_from}
+        threaded = (stat for stat in stats if stat.threads >= _MIN_THREADS)
+        self._known = {s: self._known[s] if s in self._known else _jvm(s) for s in threaded}
         return [jvm for jvm in self._known.values() if jvm]
+
+    def new_jvms(self) -> list[JvmProcess]:
+        """Cheap, as it skips old processes. It leaves out other launchers, such as jcmd's."""
+        pids = set(self._pids or _all_pids()) - self._old
+        stats = [
+            stat
+            for stat in filter(None, map(_stat, pids))
+            if stat.name == _JAVA and stat.threads >= _MIN_THREADS
+        ]
+        self._known |= {stat: _jvm(stat) for stat in stats if stat not in self._known}
+        return [jvm for stat in stats if (jvm := self._known[stat])]
 
 
 def find_jvms(pids: Collection[int] = ()) -> list[JvmProcess]:
@@ -79,8 +95,12 @@ def is_running(pid: int, start_ticks: int) -> bool:
     return stat is not None and stat.start_ticks == start_ticks
 
 
+def _ticks_now() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME) * _TICKS_PER_SECOND
+
+
 def _all_pids() -> list[int]:
-    return [int(entry.name) for entry in os.scandir("/proc") if entry.name.isdigit()]
+    return list(map(int, filter(str.isdigit, os.listdir("/proc"))))  # noqa: PTH208 - Path is slow
 
 
 def _stat(pid: int) -> _Stat | None:
@@ -99,7 +119,7 @@ def _stat(pid: int) -> _Stat | None:
 def _jvm(stat: _Stat) -> JvmProcess | None:
     folder = Path(f"/proc/{stat.pid}")
     try:
-        if stat.name != b"java" and not _has_jvm_library(folder):
+        if stat.name != _JAVA and not _has_jvm_library(folder):
             return None
         lines = (folder / "status").read_text(errors="replace").splitlines()
         words = os.fsdecode((folder / "cmdline").read_bytes()).rstrip("\0").split("\0")

@@ -70,6 +70,9 @@ class AgentState:
     def keep_only(self, jvms: Iterable[JvmProcess]) -> None:
         self._jvms = {key: self._jvms[key] for key in map(_key, jvms) if key in self._jvms}
 
+    def forget(self, jvm: JvmProcess) -> None:
+        self._jvms.pop(_key(jvm), None)
+
     def log_of(self, jvm: JvmProcess) -> FollowedLog | None:
         own = self._boot, jvm.pid, jvm.start_ticks
         return next((log for log in self.logs if (log.boot, log.pid, log.start_ticks) == own), None)

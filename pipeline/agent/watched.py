@@ -1,6 +1,6 @@
 """One JVM under the agent: where its GC data comes from, and the labels that it goes under."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -48,7 +48,10 @@ class WatchedJvm:
     @property
     def forbids_attaching(self) -> bool:
         """Such a JVM answers an attempt with a dump of its threads. The flag may be in a file."""
-        return bool(self._counters and self._counters.forbids_attaching)
+        # Read anew, since a JVM that was followed from its start had no counters then.
+        with suppress(OSError), closing(PerfCounters(self.jvm)) as counters_now:
+            return counters_now.forbids_attaching
+        return False
 
     @property
     def could_log(self) -> bool:

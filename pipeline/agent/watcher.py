@@ -19,7 +19,8 @@ from pipeline.agent.state import AgentState
 from pipeline.agent.watched import WatchedJvm
 
 POLL_SECONDS = 2.5  # for logs; JVMs are looked for, and counters read, at every second poll
-LEAST_AGE_SECONDS = 5  # most younger JVMs are tools, such as jcmd
+STARTUP_POLL_SECONDS = 0.25  # for the logs of new JVMs, which may die at once
+LEAST_AGE_SECONDS = 5  # for counters and attaching. Most younger JVMs are tools, such as jcmd
 
 
 @dataclass
@@ -60,8 +61,42 @@ class Watcher:
             self.shipper.send(())  # a refusal is raised even while no JVM has news
             if is_last:
                 break
-            stop.wait(POLL_SECONDS)
+            self._poll_new_jvms(stop)
         self._finish(began)
+
+    def _poll_new_jvms(self, stop: threading.Event) -> None:
+        """Until the next poll. A JVM that restarts may overwrite its log, so read it at once."""
+        for _ in range(round(POLL_SECONDS / STARTUP_POLL_SECONDS)):
+            if stop.wait(STARTUP_POLL_SECONDS):
+                return
+            jvms = self.discovery.new_jvms()
+            if any(jvm not in self._watched and self._is_chosen(jvm.app) for jvm in jvms):
+                self._follow_new_logs(jvms)
+                self.state.save()
+            for jvm, watched in self._watched.items():
+                if _is_too_new(jvm):
+                    with self._failing_alone(watched):
+                        watched.send()
+
+    def _follow_new_logs(self, jvms: Sequence[JvmProcess]) -> None:
+        """Ended JVMs go first, so that their successors get their names and not their lines."""
+        for ended in [jvm for jvm in self._watched if not jvm.is_running()]:
+            self._drop(self._watched.pop(ended), jvms)
+            self.state.forget(ended)
+        for jvm in sorted(jvms, key=lambda jvm: jvm.start_ticks):
+            if jvm not in self._watched and self._is_chosen(jvm.app):
+                self._follow_if_logging(jvm)
+
+    def _follow_if_logging(self, jvm: JvmProcess) -> None:
+        watched = WatchedJvm(jvm, self.shared, self.state, self.shipper)
+        # By JAVA_TOOL_OPTIONS, a health check may open the log of the JVM that it checks.
+        logs = (w.source for w in self._watched.values() if isinstance(w.source, GcLog))
+        if watched.expects_log and not any(log.files.is_written_by(jvm) for log in logs):
+            self._look_again(watched)
+        if watched.source:
+            self._watched[jvm] = watched
+        else:
+            watched.close()
 
     def _discover(self) -> None:
         jvms = self.discovery.jvms()
@@ -72,16 +107,13 @@ class Watcher:
         for jvm in sorted(jvms, key=lambda jvm: jvm.start_ticks):
             if watched := self._watched.get(jvm):
                 self._look_again(watched)
-            elif self._is_wanted(jvm):
+            elif self._is_chosen(jvm.app) and not _is_too_new(jvm):
                 watched = WatchedJvm(jvm, self.shared, self.state, self.shipper)
                 if watched.is_starting:
                     watched.close()
                 else:
                     self._watched[jvm] = watched
                     self._begin(watched)
-
-    def _is_wanted(self, jvm: JvmProcess) -> bool:
-        return self._is_chosen(jvm.app) and jvm.uptime_seconds() >= LEAST_AGE_SECONDS
 
     def _is_chosen(self, app: str) -> bool:
         return not self.apps or any(fnmatchcase(app, pattern) for pattern in self.apps)
@@ -160,3 +192,7 @@ class Watcher:
         except OSError as error:
             self.say(f"{watched}: can't read its GC data: {error.strerror}.")
             watched.close()
+
+
+def _is_too_new(jvm: JvmProcess) -> bool:
+    return jvm.uptime_seconds() < LEAST_AGE_SECONDS

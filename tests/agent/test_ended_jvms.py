@@ -39,6 +39,7 @@ class Kill(threading.Event):
         self.polls -= 1
         if not self.polls:
             raise KilledError
+        return True  # on to the next poll
 
 
 class Host:
@@ -193,6 +194,7 @@ def test_a_watched_jvm_is_not_given_the_lines_of_the_next_with_its_log(
                 pids.append(new.pid)
             elif self.polls < 0:
                 self.set()
+            return True
 
     with ExitStack() as stack:
         old = stack.enter_context(idlers.running(logging_to(tmp_path), "-Dgcstream.jvm=old"))
