@@ -4,6 +4,7 @@ import hashlib
 import os
 import socket
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from functools import cache, lru_cache
@@ -14,7 +15,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from pipeline.agent.name_claims import JvmNameClaims
+from pipeline.agent.name_claims import JvmNameClaims, has_files
 from pipeline.agent.path_claims import path_in
 from pipeline.ingest.envelopes.decoder import MAX_MESSAGE_BYTES, MAX_VERBATIM_LINES, VERBATIM
 from pipeline.ingest.envelopes.fields import FIELDS
@@ -146,18 +147,29 @@ class Envelopes:
         """
         given = asdict(labels).items()
         fields = {name: value for name, value in given if value is not None and name != "host"}
-        self._labels, self._claims, self._log = labels.as_labels(), claims, log
-        self._shared = {"host": {"name": self._labels.host}} | (
+        self.given_labels, self._claims, self._log = labels.as_labels(), claims, log
+        self._shared = {"host": {"name": self.given_labels.host}} | (
             {"fields": fields} if fields else {}
         )
         self._folders: dict[str, Path] = {}  # of the first log of each name
+        self._moved: dict[Path, Path] = {}
         self._name = cache(self._free_name) if short_names and not labels.jvm else lambda _: None
 
+    def note_place(self, path: str, file: Path) -> None:
+        """A log that was moved keeps its path, and takes its name along to its new folder."""
+        log = Path(os.path.normpath(path))
+        with suppress(OSError):
+            if log_name(log.name) == log_name(file.name) and not has_files(log):
+                self._moved[log] = Path(os.path.normpath(file))
+
+    def path(self, line: FileLine) -> str:
+        return _as_sent(line.path, self._log)
+
     def key(self, line: FileLine) -> bytes:
-        return _key(self._labels.host, _as_sent(line.path, self._log))
+        return _key(self.given_labels.host, self.path(line))
 
     def value(self, line: FileLine, read_at: float) -> bytes:
-        file = {"path": _as_sent(line.path, self._log), "fingerprint": line.fingerprint}
+        file = {"path": self.path(line), "fingerprint": line.fingerprint}
         if name := self._name(line.path):
             file["jvm"] = name
         log = {"offset": line.offset, "file": file}
@@ -184,13 +196,13 @@ class Envelopes:
         # In a folder called `logs`, other JVMs are likely to have a log of that name.
         if log.parent.name.lower() not in ("log", "logs") and self._claim(short, log):
             return short
-        if self._claim(jvm_name(str(valid), filter(None, astuple(self._labels))), log):
+        if self._claim(jvm_name(str(valid), filter(None, astuple(self.given_labels))), log):
             return None
         return str(valid.parent / short)[-MAX_LABEL_CHARS:]
 
     def _claim(self, name: str, log: Path) -> bool:
         """What this command has given out stands, also if that log is deleted meanwhile."""
-        labels = replace(self._labels, jvm=name)
+        labels, log = replace(self.given_labels, jvm=name), self._moved.get(log, log)
         if name not in self._folders and (not self._claims or self._claims.claim(labels, log)):
             self._folders[name] = log.parent
         return self._folders.get(name) == log.parent

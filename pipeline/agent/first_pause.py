@@ -9,26 +9,37 @@ from pipeline.parsers.reader import LogReader
 
 
 class FirstPauseFinder:
-    """Finds the figures of a log's first pause, or of its first jstat row with a time."""
+    """Finds the figures of a file's first pause, or of its first jstat row with a time.
 
-    def __init__(self) -> None:
+    With no date, two JVMs may have the same `first` by chance. So `signature`, which must tell
+    the file from all others, then waits for the next figures that differ.
+    """
+
+    def __init__(self, lines: Iterable[str] = ()) -> None:
+        self.first: str | None = None
+        self.signature: str | None = None
         self._reader, self._lines_left = LogReader(), SEARCHED_LINES
+        self.read(lines)
 
     @property
     def is_searching(self) -> bool:
-        return self._lines_left > 0
+        return self._lines_left > 0 and not self.signature
 
-    def find(self, lines: Iterable[str]) -> str | None:
-        """It gives them only once."""
+    def read(self, lines: Iterable[str]) -> None:
         for line in lines:
             if not self.is_searching:
                 break
             self._lines_left -= 1
-            for item in (*self._reader.read((line.replace("\0", ""),)), *self._reader.held):
-                if is_identifying(item) and (figures := _figures(item)):
-                    self._lines_left = 0
-                    return repr(figures)
-        return None
+            items = *self._reader.read((line.replace("\0", ""),)), *self._reader.held
+            for item in filter(is_identifying, items):
+                self._note(item)
+
+    def _note(self, item: object) -> None:
+        figures = repr(_figures(item))
+        self.first = self.first or figures
+        is_dated = isinstance(item, Event) and (item.start or item.end)
+        if not self.signature and (is_dated or figures != self.first):
+            self.signature = self.first + figures
 
 
 def _figures(item: object) -> tuple[object, ...]:

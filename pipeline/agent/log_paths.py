@@ -1,80 +1,111 @@
-"""Chooses the path for each file of one log, so that a worker counts a copy once."""
+"""Chooses the path for each file of one log, so that a worker counts it once wherever it lies."""
 
-import os
 from collections import Counter
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
+from typing import NamedTuple
 
+from pipeline.agent.content_claims import ContentClaims
 from pipeline.agent.first_pause import FirstPauseFinder
-from pipeline.agent.path_claims import LogPathClaims
-from pipeline.files.logs import Log
+from pipeline.agent.path_claims import LogPathClaims, real_path
+from pipeline.files.logs import Log, start_of
 from pipeline.files.same_jvm import files_of_one_jvm
 from pipeline.files.source import LogFile, lines_of
 from pipeline.ingest.log_names import is_live, without_rotation
+from pipeline.ingest.session import FileStart
 from pipeline.model.labels import Labels
 
+_DRIFT_SECONDS = 60  # between a JVM's uptime and the date, from one of its files to the next
 
-def claim_paths(
-    log: Log, claims: LogPathClaims, labels: Labels, *, is_followed: bool
-) -> dict[LogFile, str]:
-    """The files go under the path of the original, or of one that has been shipped before.
+Pair = tuple[LogFile, LogFile]
 
-    A copy keeps that path for as long as it has the same first pause. Its name can't keep it, as
-    another JVM's log may be written there next.
+
+class ChosenPath(NamedTuple):
+    path: str
+    original: LogFile  # the file itself, unless another of its run has given it the path
+
+
+@dataclass
+class LogPaths:
+    """A file goes where its content went before, or else with the other files of its JVM's run.
+
+    A run that is new goes under the path of its place. So a JVM that starts where a moved or copied
+    log lies is its own.
     """
-    is_mixed = len(set(map(_name, log))) > 1
-    copies = set(chain.from_iterable(files_of_one_jvm(log))) if is_mixed else set()
-    copied_names = set(map(_name, copies))
-    ranked = _original_first(log, copies)
-    main = next((f for f in ranked if claims.claimed(labels, real_path(f.path))), ranked[0])
 
-    def claim(file: LogFile, wanted: str | None = None) -> str:
-        return claims.claim(labels, real_path(file.path), Path(wanted or file.path).absolute())
+    places: LogPathClaims
+    contents: ContentClaims
+    labels: Labels
 
-    main_path = cache(lambda: claim(main))
+    def choose(self, log: Log) -> dict[LogFile, ChosenPath]:
+        pairs = list(files_of_one_jvm(log)) if len(set(map(name_of, log))) > 1 else []
+        ranked = _original_first(log, set(chain.from_iterable(pairs)))
+        ranked.sort(key=lambda file: not self.places.claimed(self.labels, real_path(file.path)))
+        chosen = {}
+        for run in _runs(ranked, [*pairs, *_continuations(log)]):
+            found = {file: FirstPauseFinder(lines_of(file)) for file in run}
+            known = {file: self.by_content(file, found[file]) for file in run}
+            path = next(filter(None, known.values()), None) or self.by_place(run[0])
+            for file in run:
+                chosen[file] = ChosenPath(known[file] or path, run[0])
+                if without_rotation(own := chosen[file].path) != name_of(file):
+                    self.contents.claim_in_place(
+                        self.labels, real_path(file.path), found[file], own
+                    )
+        return chosen
 
-    def choose(file: LogFile) -> str:
-        is_beside = file.path.absolute().parent == main.path.absolute().parent
-        if not is_beside and file not in copies and _name(file) in copied_names:
-            return claim(file)  # a JVM has started in a folder that was copied
-        # Two forms of jstat stay one JVM's when they are written anew.
-        if _name(file) == _name(main) or (is_beside and is_followed):
-            claim(file, main_path())
-        return main_path()
+    def by_content(self, file: LogFile, found: FirstPauseFinder) -> str | None:
+        return self.contents.claimed(self.labels, real_path(file.path), found)
 
-    paths = {}
-    for file in log:
-        content = _content(file)
-        paths[file] = (content and claims.claimed(labels, content)) or choose(file)
-        if content and is_mixed:
-            claims.claim(labels, content, Path(paths[file]))
-    return paths
+    def by_place(self, file: LogFile) -> str:
+        return self.places.claim(self.labels, real_path(file.path), file.path.absolute())
 
 
-def real_path(path: Path) -> Path:
-    """Unlike Path.resolve, it does not raise at a loop of links."""
-    return Path(os.path.realpath(path))
+def name_of(file: LogFile) -> str:
+    return without_rotation(str(file.path.absolute()))
+
+
+def goes_on(start: FileStart, earlier: FileStart) -> bool:
+    """Whether a file with this start may be of the same run as an earlier one."""
+    ours, theirs = start.ended.jvm_start, earlier.ended.jvm_start
+    is_other = ours is not None and theirs is not None and abs(ours - theirs) > _DRIFT_SECONDS
+    return start.headless and not is_other
+
+
+def _continuations(log: Log) -> Iterator[Pair]:
+    """Each file with no header, and the latest that it goes on from. One of its name is first."""
+    starts = {file: start_of(file) for file in log} if len(log) > 1 else {}
+    latest: dict[str, LogFile] = {}
+    for file, start in starts.items():
+        own = latest.pop(name_of(file), None)
+        candidates = filter(None, (own, *reversed(latest.values())))
+        if earlier := next((f for f in candidates if goes_on(start, starts[f])), None):
+            yield earlier, file
+        latest[name_of(file)] = file
+
+
+def _runs(files: Sequence[LogFile], pairs: Sequence[Pair]) -> list[list[LogFile]]:
+    """The groups that these pairs join, each in the order of `files`."""
+    run_of = {file: [file] for file in files}
+    for one, other in pairs:
+        if (run := run_of[one]) is not (joined := run_of[other]):
+            run += joined
+            run_of |= dict.fromkeys(joined, run)
+    runs: dict[LogFile, list[LogFile]] = {}
+    for file in files:
+        runs.setdefault(run_of[file][0], []).append(file)
+    return list(runs.values())
 
 
 def _original_first(log: Log, copies: set[LogFile]) -> list[LogFile]:
     """A copy mostly has the longer name. It is no larger than its original, and is made later."""
     sizes: Counter[str] = Counter()
     for file in copies:
-        sizes[_name(file)] += file.size
+        sizes[name_of(file)] += file.size
 
     def rank(file: LogFile) -> tuple[int, int, bool, float]:
         name = file.path.name
-        return len(without_rotation(name)), -sizes[_name(file)], not is_live(name), file.modified
+        return len(without_rotation(name)), -sizes[name_of(file)], not is_live(name), file.modified
 
-    return sorted([file for file in log if file in copies] or log, key=rank)
-
-
-def _name(file: LogFile) -> str:
-    return without_rotation(str(file.path.absolute()))
-
-
-def _content(file: LogFile) -> Path | None:
-    """What its content is claimed by. It stays the same when the file is rotated."""
-    pause = FirstPauseFinder().find(lines_of(file))
-    return Path(without_rotation(str(real_path(file.path))), pause) if pause else None
+    return sorted(log, key=rank)

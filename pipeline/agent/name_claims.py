@@ -15,14 +15,14 @@ class JvmNameClaims(ClaimsFolder):
         """False if a log in another folder has these labels."""
         link = self.folder / self._key(labels)
         with suppress(OSError), self._locked():  # or two could both take over a lapsed claim
-            if link.is_symlink() and _has_files(owner := link.readlink()):
+            if link.is_symlink() and has_files(owner := link.readlink()):
                 return owner.parent == log.parent
             link.unlink(missing_ok=True)
             link.symlink_to(log)
         return True
 
 
-def _has_files(log: Path) -> bool:
+def has_files(log: Path) -> bool:
     if log.exists():  # its folder may hold thousands of logs, each with a claim
         return True
     if not log.parent.is_dir():  # a member's path has its archive in place of a folder

@@ -14,10 +14,10 @@ from typing import IO
 from msgspec.structs import replace
 
 from pipeline.agent.claims import ClaimsFolder
+from pipeline.agent.content_claims import ContentClaims
 from pipeline.agent.filebeat import FileLine, LineSplitter
 from pipeline.agent.first_pause import FirstPauseFinder
 from pipeline.agent.last_line import lines_by_block
-from pipeline.agent.path_claims import LogPathClaims
 from pipeline.files.source import STDIN, LogFile
 from pipeline.model.labels import Labels
 
@@ -51,26 +51,26 @@ class PipeClaims(ClaimsFolder):
 
 
 def piped_lines(
-    pipe: LogFile, labels: Labels, pipes: PipeClaims, paths: LogPathClaims
+    pipe: LogFile, labels: Labels, pipes: PipeClaims, contents: ContentClaims
 ) -> Iterator[list[FileLine]]:
-    """As they come. A log that is piped again is known by its first pause, and keeps its path."""
+    """As they come. A log that was shipped before is known by its content, and keeps its path."""
     # Each standard input is a file of its own, whatever it begins with.
     is_stdin = pipe.path == STDIN
     path = "/stdin" if is_stdin else str(pipe.path.absolute())
     batches = lines_by_block(pipe, LineSplitter(path, uuid.uuid4().hex if is_stdin else ""))
-    if labels.jvm:  # the user has said whose lines these are
-        yield from batches
-        return
+    given = path if labels.jvm else None  # the user has said whose lines these are
     finder, held, opening = FirstPauseFinder(), "", list[FileLine]()
     with ExitStack() as claim:
         for lines in filter(None, batches):
-            opening = opening + lines if finder.is_searching else []
-            pause = finder.find(line.text for line in lines)
-            earlier = paths.claimed(labels, PurePath(path, pause)) if pause else None
+            if held and not finder.is_searching:
+                yield [replace(line, path=held) for line in lines]
+                continue
+            opening += lines
+            finder.read(line.text for line in lines)
+            earlier = contents.claimed(labels, PurePath(path), finder)
             # Lines can't wait for a first pause, so they go again if that shows another path.
             if is_moved := not held or earlier not in (None, held):
                 claim.close()
-                held = claim.enter_context(pipes.holding(labels, path, earlier))
-            if pause:
-                paths.claim(labels, PurePath(path, pause), PurePath(held))
+                held = claim.enter_context(pipes.holding(labels, path, earlier or given))
+            contents.claim_in_place(labels, PurePath(path), finder, held)
             yield [replace(line, path=held) for line in (opening if is_moved else lines)]

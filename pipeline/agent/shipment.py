@@ -9,10 +9,11 @@ from itertools import chain
 from pathlib import Path
 
 from pipeline.agent.filebeat import LineSplitter
+from pipeline.agent.followed_paths import FollowedPaths
 from pipeline.agent.follower import Follower, Tail
 from pipeline.agent.last_line import lines_by_block
-from pipeline.agent.log_paths import claim_paths, real_path
-from pipeline.agent.path_claims import path_in
+from pipeline.agent.log_paths import ChosenPath, LogPaths
+from pipeline.agent.path_claims import path_in, real_path
 from pipeline.agent.pipes import piped_lines
 from pipeline.agent.shipper import Shipper
 from pipeline.errors import UserError
@@ -41,13 +42,13 @@ class Shipment:
     def send_fixed(self, shipper: Shipper) -> None:
         """Send the files that are not followed, to their very end."""
         for log in self.logs:
-            paths = {} if self._fixed.isdisjoint(log) else self._paths(log, shipper)
+            paths = {} if self._fixed.isdisjoint(log) else _choose_paths(log, shipper)
             for file in filter(self._fixed.__contains__, log):
                 if file in paths:
-                    splitter = LineSplitter(path_in(paths[file], file.path.absolute()))
-                    batches = lines_by_block(file, splitter)
+                    path = _path_for(shipper, paths[file].path, file.path.absolute())
+                    batches = lines_by_block(file, LineSplitter(path))
                 else:
-                    batches = piped_lines(file, shipper.labels, shipper.pipes, shipper.paths)
+                    batches = piped_lines(file, shipper.labels, shipper.pipes, shipper.contents)
                 for lines in batches:
                     shipper.send(lines)
 
@@ -56,12 +57,11 @@ class Shipment:
         logs: dict[str, list[Path]] = {}
         for path in dict.fromkeys(path.absolute() for path in self.followed):
             logs.setdefault(without_rotation(str(path)), []).append(path)
-        first_paths: dict[Path, str] = {}
+        chosen: dict[LogFile, ChosenPath] = {}
         for log in self.logs:
             if not self._fixed.issuperset(log):
-                paths = self._paths(log, shipper)
-                first_paths |= {file.path.absolute(): path for file, path in paths.items()}
-        tail_of = partial(_tail, shipper, first_paths)
+                chosen |= _choose_paths(log, shipper)
+        tail_of = partial(_tail, shipper, FollowedPaths(_log_paths(shipper), chosen))
         try:
             with ExitStack() as stack:
                 followers = [
@@ -74,12 +74,6 @@ class Shipment:
         except OSError as error:
             name = error.filename or "a log"
             raise UserError(f"Cannot follow {name}: {error.strerror}.") from None
-
-    def _paths(self, log: Log, shipper: Shipper) -> dict[LogFile, str]:
-        stored = [file for file in log if not file.is_pipe]
-        is_followed = not self._fixed.issuperset(log)
-        paths, labels = shipper.paths, shipper.labels
-        return claim_paths(stored, paths, labels, is_followed=is_followed) if stored else {}
 
 
 def _awaited(path: Path) -> Path:
@@ -103,7 +97,18 @@ def _is_log(file: LogFile) -> bool:
     return True
 
 
-def _tail(shipper: Shipper, first_paths: dict[Path, str], file: Path) -> Tail:
-    """Links are resolved anew for each later file, as `current` may have moved on."""
-    log = first_paths.pop(file, None) or shipper.paths.claim(shipper.labels, real_path(file), file)
-    return Tail(Path(path_in(log, file)), io.FileIO(file))
+def _log_paths(shipper: Shipper) -> LogPaths:
+    return LogPaths(shipper.paths, shipper.contents, shipper.labels)
+
+
+def _choose_paths(log: Log, shipper: Shipper) -> dict[LogFile, ChosenPath]:
+    return _log_paths(shipper).choose([file for file in log if not file.is_pipe])
+
+
+def _path_for(shipper: Shipper, log: str, file: Path) -> str:
+    shipper.envelopes.note_place(path := path_in(log, file), file)
+    return path
+
+
+def _tail(shipper: Shipper, paths: FollowedPaths, file: Path) -> Tail:
+    return Tail(Path(_path_for(shipper, paths.path_of(file), file)), io.FileIO(file))

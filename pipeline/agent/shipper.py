@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
+from pipeline.agent.content_claims import ContentClaims
 from pipeline.agent.filebeat import (
     Envelopes,
     FilebeatFields,
@@ -53,9 +54,10 @@ class Shipper:
         self._settings, self._waits = settings, waits
         self.labels, state = labels.as_labels(), state or Path(os.devnull)  # it keeps nothing
         self.paths = LogPathClaims(state / "paths", settings.brokers, self.topic)
+        self.contents = ContentClaims(self.paths)
         self.pipes = PipeClaims(state / "pipes", settings.brokers, self.topic)
         names = JvmNameClaims(state / "names", settings.brokers, self.topic)
-        self._envelopes = Envelopes(labels, claims=names)
+        self.envelopes = Envelopes(labels, claims=names)
         self._failure: KafkaError | None = None
         self._cause = _SILENCE
         self._complaint: str | None = None  # the latest, while waiting
@@ -70,9 +72,10 @@ class Shipper:
     def send(self, lines: Iterable[FileLine], envelopes: Envelopes | None = None) -> None:
         """Queue the lines, and raise if an earlier one could not be delivered."""
         self._reach()
-        envelopes = envelopes or self._envelopes
+        envelopes = envelopes or self.envelopes
         for line in joined(lines):
             self._produce(envelopes.key(line), envelopes.value(line, time.time()))
+            self.contents.note_sent(envelopes.given_labels, envelopes.path(line), line)
             self.sent, self._produced = self.sent + line.line_count, self._produced + 1
         self._serve(0)
 

@@ -76,6 +76,11 @@ def _identifying_line(file: LogFile) -> str | None:
     return None
 
 
+def jstat_form(file: LogFile) -> str:
+    """Empty if it has no rows of jstat."""
+    return _jstat_rows(file)[0]
+
+
 def _jstat_rows(file: LogFile) -> tuple[str, list[Row]]:
     """The form, and the rising columns of its first rows."""
     items = items_of(islice(lines_of(file), JSTAT_ROWS))

@@ -1,7 +1,9 @@
 """Real `ship` commands and a real broker. The stages count what arrives."""
 
 import io
+import json
 import os
+import shutil
 import time
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
@@ -9,12 +11,13 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 
+from pipeline.ingest.log_names import without_rotation
 from pipeline.kafka.topics import ensure_logs_topic
 from pipeline.model.finding import Finding
 from tests.local.commands import run, started
 from tests.support.agents import agent
 from tests.support.cluster import Cluster
-from tests.support.logs import header, pauses
+from tests.support.logs import T0, header, pauses
 from tests.support.stages import Stages
 from tests.support.waiting import wait_for
 
@@ -81,6 +84,14 @@ class Host:
         for record in self.records():
             stages.send([record]).wait(1)
         return stages.settle()
+
+    def counts_by_path(self):
+        """Each path is a log stream of its own."""
+        streams = {}
+        for record in self.records():
+            path = without_rotation(json.loads(record)["log"]["file"]["path"])
+            streams.setdefault(path, Stages(time.time())).send([record]).wait(1)
+        return {path: len(stages.settle().pauses()) for path, stages in streams.items()}
 
     def pause_counts(self):
         counts = Counter()
@@ -228,6 +239,124 @@ def test_a_copy_keeps_its_log_s_path_until_it_is_overwritten(host, real):
     copy.write_text(text(header(start=1.7e9), pauses(3, start=1.7e9)))
     host.ship(copy)
     assert host.pause_counts() == {"gc.log": 5, "before.txt": 3}
+
+
+@pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
+@pytest.mark.parametrize("relocate", [shutil.move, shutil.copytree])
+def test_a_log_counts_once_in_another_place_and_a_jvm_that_starts_there_is_its_own(
+    host, real, relocate, start
+):
+    real.write_text(text(header(start)))
+    with host.following(real):
+        host.await_line(header(start)[-1])
+        host.write(real, pauses(5, start=start))
+    relocate(real.parent, folder := real.parents[1] / "elsewhere")
+    log = folder / "gc.log"
+    with host.following(log):
+        host.write(log, pauses(1, first=5, start=start))
+        log.rename(f"{log}.0")
+        host.write(log, pauses(2, first=6, start=start))
+        log.rename(f"{log}.1")
+        host.write(log, header(later := start and start + 99), pauses(3, ms=20, start=later))
+    host.ship(folder)
+    assert host.counts_by_path() == {str(real): 8, str(log): 3}
+    assert len(host.stages().jvms()) == 2
+    # Under another name, the JVM that was moved would be taken for silent.
+    assert len(host.pause_counts()) == (1 if relocate is shutil.move else 2)
+
+
+def test_files_that_were_rotated_before_a_move_stay_with_their_run(host, real):
+    host.ship(real)
+    real.rename(f"{real}.0")
+    real.write_text(text(pauses(2, first=5)))
+    host.ship(real.parent.rename(real.parents[1] / "moved"))
+    assert host.counts_by_path() == {str(real): 7}
+
+
+def test_an_empty_log_beside_a_copy_is_not_taken_for_a_part_of_it(host, real):
+    host.ship(real)
+    (log := real.parents[1] / "clone/gc.log").parent.mkdir()
+    log.touch()
+    shutil.copy(real, copy := log.with_name("gc.log.0"))
+    seen = len(host.records())
+    with host.following(copy, log):
+        host.await_line(pauses(5)[-1], seen)
+        host.write(log, header(start=1.7e9), pauses(3, start=1.7e9))
+    assert host.counts_by_path() == {str(real): 5, str(log): 3}
+
+
+@pytest.mark.parametrize("is_pipe_first", [True, False])
+def test_a_log_counts_once_as_a_file_and_through_a_pipe(host, real, is_pipe_first):
+    steps = [lambda: host.ship("-", stdin=real.read_text()), lambda: host.ship(real)]
+    for step in steps if is_pipe_first else steps[::-1]:
+        step()
+    assert host.pause_counts() == {"stdin" if is_pipe_first else "gc.log": 5}
+
+
+@pytest.mark.parametrize("shipped_first", [1, 4])
+def test_undated_logs_whose_first_pauses_are_alike_stay_apart(host, tmp_path, shipped_first):
+    begun, one, other = [*header(None), *pauses(1, start=None)], tmp_path / "a", tmp_path / "b"
+    for count in shipped_first, 5:
+        for log, ms in (one, 20), (other, 30):
+            log.write_text(text(begun, pauses(count - 1, ms=ms, start=None, first=1)))
+            host.ship(log)
+    assert host.pause_counts() == {"a": 5, "b": 5}
+
+
+def test_two_releases_that_were_shipped_through_one_link_are_not_mixed(host, real, linked):
+    (newer := real.parents[1] / "124/gc.log").parent.mkdir()
+    starts = {real: 100, newer: 9000}
+    for log, start in starts.items():
+        log.write_text(text([GCUTIL], rows(GCUTIL, range(start, start + 5))))
+        linked.parent.unlink()
+        linked.parent.symlink_to(log.parent)
+        host.ship(linked)
+    for log, start in starts.items():
+        log.write_text(text([GCUTIL], rows(GCUTIL, range(start, start + 10))))
+    host.ship(real, newer)
+    assert host.pause_counts() == {"gc.log": 18}
+
+
+@pytest.mark.parametrize("is_still_followed", [True, False])
+def test_a_followed_copy_that_another_jvm_overwrites_is_that_jvm_s(host, real, is_still_followed):
+    real.write_text(text([GCUTIL], rows(GCUTIL, range(100, 105))))
+    shutil.copy(real, copy := real.with_name("other.txt"))
+    with ExitStack() as stack:
+        stack.enter_context(host.following(real, copy))
+        host.write(real, rows(GCUTIL, [105]))
+        if not is_still_followed:
+            stack.close()
+        copy.write_text("")
+        if not is_still_followed:
+            stack.enter_context(host.following(real, copy))
+        host.write(copy, [GCUTIL], rows(GCUTIL, range(9000, 9004)))
+        host.write(real, rows(GCUTIL, [106]))
+    assert host.pause_counts() == {"gc.log": 6, "other.txt": 3}
+
+
+def test_a_followed_copy_that_its_jvm_writes_anew_still_counts_once(host, real):
+    shutil.copy(real, copy := real.with_name("other.txt"))
+    with host.following(real, copy):
+        host.write(copy, pauses(1, first=5))
+        for log in real, copy:
+            log.unlink()
+            host.write(log, header(start=T0 + 99))
+        for log in real, copy:
+            host.write(log, pauses(3, start=T0 + 99))
+    assert host.pause_counts() == {"gc.log": 9}
+
+
+def test_two_followed_forms_of_jstat_that_are_written_anew_stay_one_jvm(host, tmp_path):
+    forms = {tmp_path / "gcutil.txt": GCUTIL, tmp_path / "gc.txt": GC}
+    for file, title in forms.items():
+        file.write_text(text([title], rows(title, range(100, 105))))
+    with host.following(*forms):
+        for file, title in forms.items():
+            host.write(file, rows(title, [105]))
+        for file, title in forms.items():
+            file.unlink()
+            host.write(file, [title], rows(title, range(1, 5)))
+    assert list(host.pause_counts()) == ["gc.txt"]
 
 
 def test_jstat_of_two_jvms_that_are_piped_at_once_is_not_mixed(host):

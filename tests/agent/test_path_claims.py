@@ -3,6 +3,7 @@ import time
 from pathlib import Path
 
 from pipeline.agent.path_claims import REMEMBERED_SECONDS, LogPathClaims
+from pipeline.ingest.log_names import jvm_name
 from pipeline.model.labels import Labels
 
 SHOP = Labels(app="shop")
@@ -17,6 +18,15 @@ def test_a_claim_is_for_all_files_of_a_log_and_for_one_set_of_labels(tmp_path):
     assert claims.claim(SHOP, real, linked) == str(linked)
     assert claims.claim(SHOP, real.with_name("gc.log.3"), real) == str(linked)
     assert claims.claim(Labels(app="billing"), real, real) == str(real)
+
+
+def test_each_log_behind_one_link_has_its_own_path_and_the_link_s_name(tmp_path):
+    claims, linked = claims_in(tmp_path), tmp_path / "current/gc.log"
+    releases = [tmp_path / f"{n}/gc.log" for n in (1, 2, 3)]
+    paths = [claims.claim(SHOP, real, linked) for real in releases]
+    assert (paths[0], len(set(paths))) == (str(linked), 3)
+    assert set(map(jvm_name, paths)) == {jvm_name(str(linked))}
+    assert [claims.claim(SHOP, real, real) for real in releases] == paths
 
 
 def test_a_claim_is_deleted_once_it_is_unused_and_its_log_is_gone(tmp_path):

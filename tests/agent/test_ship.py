@@ -96,7 +96,7 @@ def test_a_copy_of_any_name_is_sent_as_a_file_of_its_log(topic, tmp_path):
 def test_separate_commands_give_logs_of_one_name_a_jvm_each(topic, tmp_path):
     def jvm_of(folder, **variables):
         (log := tmp_path / folder / "gc.log").parent.mkdir(exist_ok=True)
-        log.write_text(pauses(1)[0])
+        log.write_text(pauses(1, ms=sum(folder.encode()))[0])
         assert run("ship", log, *topic.options, **variables).returncode == 0
         (record,) = topic.take(1)
         return origin_of(facts_of(record, FIELDS), None).labels.jvm

@@ -1,0 +1,62 @@
+"""The path that a file's content was shipped under, so that it is known again in another place."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import PurePath
+
+from pipeline.agent.filebeat import FileLine
+from pipeline.agent.first_pause import FirstPauseFinder
+from pipeline.agent.path_claims import LogPathClaims
+from pipeline.ingest.log_names import without_rotation
+from pipeline.model.labels import Labels
+
+_MOST_FILES = 4096
+_RENEWAL_SECONDS = 86_400  # a claim that is not used lapses
+
+
+@dataclass
+class _SentFile:
+    finder: FirstPauseFinder = field(default_factory=FirstPauseFinder)
+    claimed_at: float = -math.inf
+
+
+class ContentClaims:
+    """A file is known by its first pause while it stays in place, and by its signature anywhere."""
+
+    def __init__(self, paths: LogPathClaims) -> None:
+        self._paths = paths
+        self._sent = lru_cache(_MOST_FILES)(lambda *_: _SentFile())
+
+    def claimed(self, labels: Labels, real: PurePath, found: FirstPauseFinder) -> str | None:
+        here = found.first and self._paths.claimed(labels, _in_place(real, found.first))
+        anywhere = found.signature and self._paths.claimed(labels, _anywhere(found.signature))
+        return here or anywhere
+
+    def claim_in_place(
+        self, labels: Labels, real: PurePath, found: FirstPauseFinder, path: str
+    ) -> None:
+        """For a file that goes under another path than its own, and may have no signature yet."""
+        if found.first:
+            self._paths.record(labels, _in_place(real, found.first), path)
+
+    def note_sent(self, labels: Labels, path: str, line: FileLine) -> None:
+        """A followed file has no pause when it is opened, so the claim comes from what is sent."""
+        file = self._sent(labels, line.path, line.fingerprint)
+        if line.offset == 0:  # all logs of one JDK 8 build have one fingerprint
+            file.finder, file.claimed_at = FirstPauseFinder(), -math.inf
+        if file.finder.is_searching:
+            file.finder.read(filter(None, line.text.split("\n")))
+        if file.finder.signature and time.monotonic() - file.claimed_at > _RENEWAL_SECONDS:
+            self._paths.record(labels, _anywhere(file.finder.signature), path)
+            file.claimed_at = time.monotonic()
+
+
+def _in_place(real: PurePath, pause: str) -> PurePath:
+    """It stays the same when the file is rotated."""
+    return PurePath(without_rotation(str(real)), pause)
+
+
+def _anywhere(signature: str) -> PurePath:
+    return PurePath("/", signature)

@@ -1,0 +1,70 @@
+"""Chooses the path for each file that appears, or is written anew, while a log is followed."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.agent.first_pause import FirstPauseFinder
+from pipeline.agent.log_paths import ChosenPath, LogPaths, goes_on, name_of
+from pipeline.files.logs import start_of
+from pipeline.files.same_jvm import jstat_form
+from pipeline.files.source import LogFile, lines_of
+from pipeline.ingest.session import FileStart
+
+_COMPARED_BYTES = 64 * 1024
+
+
+class _LatestFile(NamedTuple):
+    path: str
+    start: FileStart
+    modified: float
+
+
+class FollowedPaths:
+    """The rules are those of `LogPaths`, for a file that may not have its first pause yet."""
+
+    def __init__(self, paths: LogPaths, chosen: dict[LogFile, ChosenPath]) -> None:
+        self._paths = paths
+        self._first = {file.path.absolute(): own.path for file, own in chosen.items() if file.size}
+        self._originals = {
+            name_of(file): own.original
+            for file, own in chosen.items()
+            if name_of(own.original) != name_of(file)
+        }
+        # Two forms of jstat are restarted together, and their first rows are too few to compare.
+        self._forms = {
+            name_of(file)
+            for file, own in chosen.items()
+            if name_of(file) in self._originals and jstat_form(file) != jstat_form(own.original)
+        }
+        self._latest: dict[str, _LatestFile] = {}
+
+    def path_of(self, path: Path) -> str:
+        """Links are resolved anew for each file, as `current` may have moved on."""
+        file = LogFile(path)
+        start, modified = start_of(file), file.modified
+        chosen = self._first.pop(path, None) or self._choose(file, start)
+        # A follower opens old rotated files too.
+        if not (latest := self._latest.get(name_of(file))) or modified >= latest.modified:
+            self._latest[name_of(file)] = _LatestFile(chosen, start, modified)
+        return chosen
+
+    def _choose(self, file: LogFile, start: FileStart) -> str:
+        if known := self._paths.by_content(file, FirstPauseFinder(lines_of(file))):
+            return known
+        if (latest := self._latest.get(name_of(file))) and goes_on(start, latest.start):
+            return latest.path
+        original = self._originals.get(name_of(file))
+        if original and (name_of(file) in self._forms or _is_copy_again(file, original)):
+            return self._paths.by_place(original)
+        return self._paths.by_place(file)
+
+
+def _is_copy_again(file: LogFile, original: LogFile) -> bool:
+    """As when a JVM that writes both has restarted."""
+    with suppress(OSError), file.path.open("rb") as ours, original.path.open("rb") as theirs:
+        begins_alike = (head := ours.read(_COMPARED_BYTES)) == theirs.read(len(head))
+        # Two JVMs may have the same header, but then the older has a pause and the newer none.
+        firsts = {FirstPauseFinder(lines_of(each)).first for each in (file, original)}
+        return begins_alike and len(firsts) == 1
+    return False
