@@ -3,7 +3,7 @@
 import os
 import pwd
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -74,9 +74,9 @@ class Discovery:
         self._known = {s: self._known[s] if s in self._known else _jvm(s) for s in threaded}
         return [jvm for jvm in self._known.values() if jvm]
 
-    def new_jvms(self) -> list[JvmProcess]:
+    def new_jvms(self, skipped: Iterable[int]) -> list[JvmProcess]:
         """Cheap, as it skips old processes. It leaves out other launchers, such as jcmd's."""
-        pids = set(self._pids or _all_pids()) - self._old
+        pids = set(self._pids or _all_pids()).difference(self._old, skipped)
         stats = [
             stat
             for stat in filter(None, map(_stat, pids))

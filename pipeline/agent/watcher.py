@@ -69,8 +69,8 @@ class Watcher:
         for _ in range(round(POLL_SECONDS / STARTUP_POLL_SECONDS)):
             if stop.wait(STARTUP_POLL_SECONDS):
                 return
-            jvms = self.discovery.new_jvms()
-            if any(jvm not in self._watched and self._is_chosen(jvm.app) for jvm in jvms):
+            jvms = self.discovery.new_jvms(skipped=(jvm.pid for jvm in self._watched))
+            if any(self._is_chosen(jvm.app) for jvm in jvms):
                 self._follow_new_logs(jvms)
                 self.state.save()
             for jvm, watched in self._watched.items():
@@ -84,7 +84,7 @@ class Watcher:
             self._drop(self._watched.pop(ended), jvms)
             self.state.forget(ended)
         for jvm in sorted(jvms, key=lambda jvm: jvm.start_ticks):
-            if jvm not in self._watched and self._is_chosen(jvm.app):
+            if self._is_chosen(jvm.app):
                 self._follow_if_logging(jvm)
 
     def _follow_if_logging(self, jvm: JvmProcess) -> None:
