@@ -55,7 +55,8 @@ class Run(Struct, omit_defaults=True):
     live_origin: float | None = None
     credited: float = 0.0
     counter_series: dict[str, CounterDeltas] = {}  # of a sampled JVM, by the kind of sample
-    jstat_forms: list[int] = []  # a hash of each set of columns
+    # By a hash of each set of columns: the collections and the uptime of its furthest row.
+    furthest_rows: dict[int, tuple[float, float]] = {}
     tags: Tags = Tags()
     rules: RuleState | None = None
     episodes: int = 0  # how many its rules had opened when they were last dropped

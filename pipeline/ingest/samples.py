@@ -161,7 +161,7 @@ def count_row(
     if arrival and cursor.jstat_form is None:  # a file's first row
         known = [run for run in known if not row.began_apart_from(run, arrival.read_at)]
     current = next((run for run in known if run.id == cursor.run), known[0] if known else None)
-    goes_on = current and row.form in current.jstat_forms and not row.is_behind(current)
+    goes_on = current and row.form in current.furthest_rows and not row.is_behind(current)
     suspects = [current] if current and goes_on else known
     if run := next((run for run in suspects if _is_repeat(row, run, cursor)), None):
         result.repeats.append(sample)
@@ -219,22 +219,21 @@ def _run_of(
     row: _JstatReading, current: Run | None, known: list[Run], cursor: Cursor
 ) -> Run | None:
     """A counter or an uptime that falls shows another JVM, unless there is a reason for it."""
-    if current and row.form in current.jstat_forms:
-        fell = row.form == cursor.jstat_form and (
-            row.position < (cursor.position or 0) or (row.uptime or 0) < (cursor.last.uptime or 0)
-        )
-        is_overtaken = len(current.jstat_forms) > 1 and not fell and row.fits(current)
+    if current and row.form in current.furthest_rows:
+        collections, uptime = current.furthest_rows[row.form]
+        fell = row.position < collections or (row.uptime or 0.0) < uptime
+        is_overtaken = len(current.furthest_rows) > 1 and not fell and row.fits(current)
         is_late = _series(current).has_gap_for(row.uptime or 0.0, row.counters)
         if is_overtaken or (is_late and not cursor.has_offsets):
             return current
-    return next((run for run in known if row.form not in run.jstat_forms and row.fits(run)), None)
+    return next((run for run in known if row.form not in run.furthest_rows and row.fits(run)), None)
 
 
 def _measure(sample: Sample, row: _JstatReading, run: Run, result: ParseResult) -> None:
     if learn_setup(sample, run) or not run.events:
         result.changed_runs[run.id] = run
-    if row.form not in run.jstat_forms:
-        run.jstat_forms.append(row.form)
+    reached = row.position, row.uptime or 0.0
+    run.furthest_rows[row.form] = max(reached, run.furthest_rows.get(row.form, reached))
     # All forms share one series. It follows the best: one with GC times, then one with a clock.
     series = _series(run)
     had_times = any(has_gc_times(counters) for _, counters in series.points)

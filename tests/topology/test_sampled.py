@@ -382,3 +382,22 @@ def test_jstat_in_a_new_file_goes_on_only_if_it_is_of_the_same_jvm(uptime, runs,
         uptime, pause_count = 30 + away, 33 + away
     stages.wait(away).send(rows(range(uptime, uptime + 5))).settle()
     assert (len(stages.jvms()), stages.total().pause_count) == (runs, pause_count)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_restart_is_seen_where_two_forms_of_jstat_share_a_path(order):
+    def rows(title, counts, seconds):
+        sizes = "9.0 " * (len(title.split()) - 6)
+        times = ((n, f"{n * seconds:.3f}") for n in counts)
+        return filebeat([title, *(f"{n}.0 {sizes}{n} {t} 0 0.000 {t}" for n, t in times)])
+
+    forms = [
+        "Timestamp S0 S1 E O M CCS YGC YGCT FGC FGCT GCT",
+        "Timestamp S0C S1C S0U S1U EC EU OC OU MC MU CCSC CCSU YGC YGCT FGC FGCT GCT",
+    ]
+    stages = Stages(T0)
+    for title in forms:
+        stages.send(rows(title, range(100, 106), 0.01)).settle()
+    for title in forms[::order]:
+        stages.send(rows(title, range(1, 5), 0.013)).settle()
+    assert (len(stages.jvms()), stages.total().pause_count) == (2, 5 + 3)
