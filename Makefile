@@ -47,8 +47,8 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	@touch $@
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
-		echo 'gcstream needs Python 3.11 or later, and $(PYTHON) is missing or older.' \
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null || { \
+		echo 'The pinned packages need Python 3.11 to 3.14, and $(PYTHON) is missing or is another.' \
 			'Install one, and name it: make $(MAKECMDGOALS) PYTHON=python3.12' >&2; exit 2; }
 	@echo 'Creating .venv' >&2
 	@$(PYTHON) -m venv .venv || { \
