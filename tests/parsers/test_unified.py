@@ -255,3 +255,13 @@ def test_a_pause_whose_summary_is_missing_is_reported(name, has_cpu_times):
     (reported,) = unparsed(damaged)
     assert re.search(r"GC\(\d+\) (\w: )?Pause \w+", lost)[0] in reported
     assert (unparsed(whole), len(events(whole)) - len(events(damaged))) == ([], 1)
+
+
+def test_a_young_pause_that_is_sent_again_does_not_take_in_the_full_one_after_it():
+    young = [
+        "[0.259s][info][gc,start] GC(5) Pause Young (Allocation Failure)",
+        "[0.259s][info][gc] GC(5) Pause Young (Allocation Failure) 38M->38M(46M) 0.165ms",
+        "[0.259s][info][gc,cpu] GC(5) User=0.00s Sys=0.00s Real=0.00s",
+        "[0.259s][info][gc,start] GC(6) Pause Full (Allocation Failure)",
+    ]
+    assert [pause.name for pause in pauses(young * 2)] == ["Young", "Young"]

@@ -65,9 +65,10 @@ def _begin(log: UnifiedState, line: Line, found: Found) -> None:
 
 def _close_others(log: UnifiedState, gc_id: int, name: str) -> None:
     """Only the pause of the id before can be around one that begins."""
-    if (same := log.pauses.get(gc_id)) and same.name in (name, ""):  # its lines are coming again
+    # A shipper may send a pause's lines again, with those of the full pause inside it.
+    log.pauses.pop(gc_id + 1, None)
+    if (same := log.pauses.get(gc_id)) and same.name in (name, ""):
         del log.pauses[gc_id]
-        log.pauses.pop(gc_id + 1, None)
     for other in [other for other in log.pauses if other == gc_id or other < gc_id - 1]:
         log.abandon(other)
 
