@@ -112,9 +112,11 @@ class ParserSession(Struct, omit_defaults=True):
         self.shared = shared_lines
         if not shared_lines:
             self.cursor.next_break = Break(len(self.reader.held), new_file=True)
+            self.reader.note_break()
 
     def skip_gap(self) -> None:
         self.cursor.next_break = self.cursor.next_break or Break(len(self.reader.held))
+        self.reader.note_break()
 
     def overlaps(self, start: FileStart, runs: RunIndex) -> bool:
         """Whether a file that starts so begins before this session's end."""

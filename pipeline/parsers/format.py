@@ -83,6 +83,9 @@ class FormatReader(Struct, dict=True, omit_defaults=True):
         """Of the pause that it is in."""
         return LineStamp()
 
+    def note_break(self) -> None:
+        """The next line may not be the log's next, since files and lines can come out of order."""
+
     def finish(self) -> None:
         self.release()
 

@@ -88,6 +88,10 @@ class LogReader(Struct, omit_defaults=True):
         self._mask_lines()
         return _take(self.current)
 
+    def note_break(self) -> None:
+        if self.current is not None:
+            self.current.note_break()
+
     def finish(self) -> list[Item]:
         """The input has ended: release what is held."""
         items = self._read(self.unwrapper.finish()) + self._dismiss_rival()

@@ -1,6 +1,7 @@
 """Repeats, reordering and rotation."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -178,3 +179,16 @@ def test_with_no_offsets_repeats_are_known_by_their_events(start):
 def test_with_no_offsets_a_restart_is_no_repeat():
     log = header(None) + pauses(500, start=None) + header(None) + pauses(500, ms=11, start=None)
     assert Stages().send(log, key=b"k").settle().total().pause_count == 1000
+
+
+@pytest.mark.parametrize("has_offsets", [True, False])
+def test_a_pause_that_a_rotation_cut_is_not_reported_when_the_next_file_is_late(has_offsets):
+    lines = header()
+    for summary in pauses(30):
+        lines += summary.split(" 30M")[0].replace("[gc]", "[gc,start]"), summary
+    stages = Stages()
+    for n, part in (0, lines[:21]), (2, lines[41:]), (1, lines[21:41]):
+        values = filebeat(part, f"/logs/gc.log.{n}")
+        stages.send(values if has_offsets else (re.sub(rb'"offset":\d+,', b"", v) for v in values))
+        stages.settle()
+    assert (len(stages.pauses()), stages.dead_letters()) == (30, [])

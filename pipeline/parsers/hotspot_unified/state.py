@@ -56,6 +56,7 @@ class UnifiedState(FormatReader):
 
     pauses: dict[int, Event] = field(default_factory=dict)
     cycles: dict[int, Cycle] = field(default_factory=dict)
+    cut_ids: tuple[int, ...] = ()  # of the pauses that were open at the latest break
     scavenge: Event | None = None  # the young collection inside the CMS remark that is under way
 
     # The identifying lines of the start-up header, until the first collection ends it.
@@ -104,6 +105,9 @@ class UnifiedState(FormatReader):
             self.lines[gc_id] = [*self.take_lines(gc_id), *inner.text.split("\n")]
             inner.text = None
 
+    def note_break(self) -> None:
+        self.cut_ids = tuple(self.pauses)
+
     def finish(self) -> None:
         self.release()
         self.pauses = {}
@@ -119,9 +123,9 @@ class UnifiedState(FormatReader):
         return pause
 
     def abandon(self, gc_id: int) -> None:
-        """This pause's summary will not come. Unless the log has none at all, that is a loss."""
+        """Report that this pause has no summary, unless the log has none or another file may."""
         pause, lines = self.pauses.pop(gc_id, None), self.take_lines(gc_id)
-        if pause and pause.name and lines and self.logs_pauses:
+        if pause and pause.name and lines and self.logs_pauses and gc_id not in self.cut_ids:
             self.reject(lines[0])
         self.note_unlogged_pause()
 
