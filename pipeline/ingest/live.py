@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.ingest.clock_sync import LEAST_SECONDS, SURE_SECONDS, ClockSync
 from pipeline.ingest.result import Arrival, ParseResult, TimedEvent, TimedSample
-from pipeline.ingest.run_index import NEIGHBOUR_RUNS, RunIndex
+from pipeline.ingest.run_index import RunIndex
 
 CRASH_LOOP_SECONDS = 600  # longer than Kubernetes backs off
 LEAST_SHIFT_SECONDS = 60  # less is the time that lines take to arrive
@@ -33,7 +33,7 @@ def order_undated_runs(result: ParseResult, runs: RunIndex) -> None:
         latest.moved_start, result.changed_runs[latest.id] = None, latest
     if (following := latest.guessed_start) is None:
         return
-    for run in reversed(runs.runs[-NEIGHBOUR_RUNS:]):
+    for run in reversed(runs.runs):
         if run is latest or run.was_live or (start := run.guessed_start) is None:
             continue
         if start > following - 1:

@@ -17,11 +17,13 @@ def heaps_by_start(stages):
 
 
 @pytest.mark.parametrize("batch", [None, 7])
-@pytest.mark.parametrize("seconds", [(20, 300, 100), (100, 200, 300), (300, 200, 100)])
+@pytest.mark.parametrize(
+    "seconds", [(20, 300, 100), (100, 200, 300), (300, 200, 100), (*[5] * 15, 300)]
+)
 def test_the_runs_of_one_file_start_in_its_order(seconds, batch):
     lines = [line for heap, length in enumerate(seconds, 1) for line in run(length, heap)]
     stages = Stages(T0, restarting=True).send(filebeat(lines), batch=batch).settle()
-    assert heaps_by_start(stages) == [1, 2, 3]
+    assert heaps_by_start(stages) == list(range(1, len(seconds) + 1))
     assert stages.total().pause_count == sum(seconds)
 
 
