@@ -12,12 +12,15 @@ class FirstPauseFinder:
     """Finds the figures of a file's first pause, or of its first jstat row with a time.
 
     With no date, two JVMs may have the same `first` by chance. So `signature`, which must tell
-    the file from all others, then waits for the next figures that differ.
+    the file from all others, then goes on up to the next collection. It takes in the concurrent
+    phases between the two, since ZGC's pauses are too short to differ.
     """
 
     def __init__(self, lines: Iterable[str] = ()) -> None:
         self.first: str | None = None
         self.signature: str | None = None
+        self._first_collection: object = None
+        self._phases: set[str] = set()  # a held event is seen again at each line
         self._reader, self._lines_left = LogReader(), SEARCHED_LINES
         self.read(lines)
 
@@ -30,20 +33,30 @@ class FirstPauseFinder:
             if not self.is_searching:
                 break
             self._lines_left -= 1
-            items = *self._reader.read((line.replace("\0", ""),)), *self._reader.held
-            for item in filter(is_identifying, items):
-                self._note(item)
+            for item in *self._reader.read((line.replace("\0", ""),)), *self._reader.held:
+                if isinstance(item, Event | Sample) and not self.signature:
+                    self._note(item)
 
-    def _note(self, item: object) -> None:
-        figures = repr(_figures(item))
-        self.first = self.first or figures
-        is_dated = isinstance(item, Event) and (item.start or item.end)
-        if not self.signature and (is_dated or figures != self.first):
-            self.signature = self.first + figures
+    def _note(self, item: Event | Sample) -> None:
+        if is_identifying(item):
+            if self.first is None:
+                self.first, self._first_collection = _figures(item), _collection(item)
+            is_dated = isinstance(item, Event) and (item.start or item.end)
+            if is_dated or _collection(item) != self._first_collection:
+                self.signature = "".join([self.first, *sorted(self._phases), _figures(item)])
+        elif self.first and isinstance(item, Event) and item.kind == "concurrent":
+            self._phases.add(_figures(item))
 
 
-def _figures(item: object) -> tuple[object, ...]:
-    if isinstance(item, Event):
-        date = item.start or item.end
-        return date and date.timestamp(), item.uptime_seconds, item.duration_seconds
-    return tuple(item.columns.values()) if isinstance(item, Sample) else ()
+def _figures(item: Event | Sample) -> str:
+    if isinstance(item, Sample):
+        return repr(tuple(item.columns.values()))
+    date = item.start or item.end
+    return repr((date and date.timestamp(), item.uptime_seconds, item.duration_seconds))
+
+
+def _collection(item: Event | Sample) -> object:
+    """Rows of jstat tell of the same collection until a count grows."""
+    if isinstance(item, Sample):
+        return [collector.count for collector in item.collectors]
+    return _figures(item)
