@@ -1,6 +1,7 @@
 """Chooses the path for each file that appears, or is written anew, while a log is followed."""
 
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,8 +39,14 @@ class FollowedPaths:
             if name_of(file) in self._originals and jstat_form(file) != jstat_form(own.original)
         }
         self._latest: dict[str, _LatestFile] = {}
+        self._of_version = lru_cache(lambda path, *_: self._look_at(path))
 
     def path_of(self, path: Path) -> str:
+        """A follower opens a copy of its live file at each poll, so the answer is cached."""
+        stat = path.stat()
+        return self._of_version(path, stat.st_ino, stat.st_size, stat.st_mtime_ns)
+
+    def _look_at(self, path: Path) -> str:
         """Links are resolved anew for each file, as `current` may have moved on."""
         file = LogFile(path)
         start, modified = start_of(file), file.modified
