@@ -112,11 +112,14 @@ class LogFiles:
         return [file for time, _, file in dated if since <= time / 1e9 < until]
 
     def is_written_by(self, jvm: JvmProcess) -> bool:
+        return any(map(self._is_own, self.written_in_folder_by(jvm)))
+
+    def written_in_folder_by(self, jvm: JvmProcess) -> Iterator[PurePath]:
         with suppress(OSError):
-            for path in filter(self._is_own, _written_files(jvm)):
-                if self.live.parent.samefile(jvm.root / path.parent.relative_to("/")):
-                    return True
-        return False
+            for path in _written_files(jvm):
+                with suppress(OSError):
+                    if self.live.parent.samefile(jvm.root / path.parent.relative_to("/")):
+                        yield path
 
     def tail(self, file: Path) -> Tail:
         return Tail(self.path.with_name(file.name), open_file(self._uid, self.folder, file.name))

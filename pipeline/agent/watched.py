@@ -58,6 +58,14 @@ class WatchedJvm:
         """Whether a GC log is worth turning on. JDK 8 has no command for it."""
         return not (self.expects_log or (self._counters and self._counters.is_jdk8))
 
+    def has_log_of(self, other: "WatchedJvm") -> bool:
+        """The same file, or by %p or %t in the same flag, another file in the same folder."""
+        if not isinstance(other.source, GcLog):
+            return False
+        if log_files(self._options) == log_files(other._options):
+            return any(other.source.files.written_in_folder_by(self.jvm))
+        return other.source.files.is_written_by(self.jvm)
+
     def use_log(self) -> bool:
         if (path := find_log(self.jvm, self._options)) is None:
             return False

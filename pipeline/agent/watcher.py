@@ -89,9 +89,8 @@ class Watcher:
 
     def _follow_if_logging(self, jvm: JvmProcess) -> None:
         watched = WatchedJvm(jvm, self.shared, self.state, self.shipper)
-        # By JAVA_TOOL_OPTIONS, a health check may open the log of the JVM that it checks.
-        logs = (w.source for w in self._watched.values() if isinstance(w.source, GcLog))
-        if watched.expects_log and not any(log.files.is_written_by(jvm) for log in logs):
+        # By JAVA_TOOL_OPTIONS, a health check gets the log flag of the JVM that it checks.
+        if watched.expects_log and not any(map(watched.has_log_of, self._watched.values())):
             self._look_again(watched)
         if watched.source:
             self._watched[jvm] = watched

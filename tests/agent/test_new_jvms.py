@@ -45,8 +45,11 @@ def test_each_jvm_of_a_crash_loop_is_sent(host, idlers, tmp_path, filecount):
     assert host.remembered() == []
 
 
-def test_a_new_jvm_with_no_log_or_with_that_of_a_running_jvm_is_left_alone(host, idlers, tmp_path):
-    shared, pids = {"JAVA_TOOL_OPTIONS": f"-Xlog:gc:{tmp_path}/gc.log"}, [NO_JVM]
+@pytest.mark.parametrize("name", ["gc.log", "gc-%p.log"])
+def test_a_new_jvm_with_no_log_or_with_that_of_a_running_jvm_is_left_alone(
+    host, idlers, tmp_path, name
+):
+    shared, pids = {"JAVA_TOOL_OPTIONS": f"-Xlog:gc:{tmp_path}/{name}"}, [NO_JVM]
 
     def start_each():
         for app, env in ("shop", shared), ("check", shared), ("tool", None):
@@ -55,4 +58,4 @@ def test_a_new_jvm_with_no_log_or_with_that_of_a_running_jvm_is_left_alone(host,
 
     with ExitStack() as stack:
         said = host.run_agent(kill=Steps(start_each()), pids=pids)
-    assert said == f"shop (pid {pids[1]}): sending {tmp_path}/gc.log."
+    assert said == f"shop (pid {pids[1]}): sending {tmp_path}/{name.replace('%p', str(pids[1]))}."
