@@ -39,7 +39,10 @@ def event_hash(event: Event, ended: EndTime) -> int:
         event.time_to_safepoint_seconds or 0.0,
     )
     name = "" if event.kind == "safepoint" else event.name  # which an earlier line may give
-    if event.thread or (ended.uptime is None and ended.wall is None):
+    if event.kind == "pause" and event.gc_id is not None:
+        # Earlier lines give its exact sizes, and may make a young pause a full one.
+        name = "Young" if event.full else name
+    elif event.thread or (ended.uptime is None and ended.wall is None):
         name = f"{name} {event.thread} {event.heap}"
     return crc32(numbers + name.encode())
 

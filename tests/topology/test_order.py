@@ -192,3 +192,18 @@ def test_a_pause_that_a_rotation_cut_is_not_reported_when_the_next_file_is_late(
         stages.send(values if has_offsets else (re.sub(rb'"offset":\d+,', b"", v) for v in values))
         stages.settle()
     assert (len(stages.pauses()), stages.dead_letters()) == (30, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "sent"),
+    [("jdk11-serial-premature-age", 282), ("jdk17-serial-pressure-nodecorators", 310)],
+)
+def test_with_no_offsets_a_retry_may_begin_anywhere_in_a_pause(name, sent):
+    lines = CASES[name]["paths"][0].read_text().splitlines()[:400]
+
+    def names(log):
+        return [pause.name for pause in Stages().send(log, key=b"k").settle().pauses()]
+
+    whole = names(lines)
+    for first in range(sent - 22, sent):
+        assert names(lines[:sent] + lines[first:]) == whole, first
