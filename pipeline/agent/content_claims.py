@@ -7,8 +7,8 @@ from functools import lru_cache
 from pathlib import PurePath
 
 from pipeline.agent.filebeat import FileLine
-from pipeline.agent.first_pause import FirstPauseFinder
 from pipeline.agent.path_claims import LogPathClaims
+from pipeline.files.signature import SignatureFinder
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels
 
@@ -18,7 +18,7 @@ _RENEWAL_SECONDS = 86_400  # a claim that is not used lapses
 
 @dataclass
 class _SentFile:
-    finder: FirstPauseFinder = field(default_factory=FirstPauseFinder)
+    finder: SignatureFinder = field(default_factory=SignatureFinder)
     claimed_at: float = -math.inf
 
 
@@ -29,13 +29,13 @@ class ContentClaims:
         self._paths = paths
         self._sent = lru_cache(_MOST_FILES)(lambda *_: _SentFile())
 
-    def claimed(self, labels: Labels, real: PurePath, found: FirstPauseFinder) -> str | None:
+    def claimed(self, labels: Labels, real: PurePath, found: SignatureFinder) -> str | None:
         here = found.first and self._paths.claimed(labels, _in_place(real, found.first))
         anywhere = found.signature and self._paths.claimed(labels, _anywhere(found.signature))
         return here or anywhere
 
     def claim_in_place(
-        self, labels: Labels, real: PurePath, found: FirstPauseFinder, path: str
+        self, labels: Labels, real: PurePath, found: SignatureFinder, path: str
     ) -> None:
         """For a file that goes under another path than its own, and may have no signature yet."""
         if found.first:
@@ -45,9 +45,9 @@ class ContentClaims:
         """A followed file has no pause when it is opened, so the claim comes from what is sent."""
         file = self._sent(labels, line.path, line.fingerprint)
         if line.offset == 0:  # all logs of one JDK 8 build have one fingerprint
-            file.finder, file.claimed_at = FirstPauseFinder(), -math.inf
+            file.finder, file.claimed_at = SignatureFinder(), -math.inf
         if file.finder.is_searching:
-            file.finder.read(filter(None, line.text.split("\n")))
+            file.finder.read(line.text.split("\n"))
         if file.finder.signature and time.monotonic() - file.claimed_at > _RENEWAL_SECONDS:
             self._paths.record(labels, _anywhere(file.finder.signature), path)
             file.claimed_at = time.monotonic()

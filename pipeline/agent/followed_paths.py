@@ -5,10 +5,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.agent.first_pause import FirstPauseFinder
 from pipeline.agent.log_paths import ChosenPath, LogPaths, goes_on, name_of
 from pipeline.files.logs import start_of
 from pipeline.files.same_jvm import jstat_form
+from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import LogFile, lines_of
 from pipeline.ingest.session import FileStart
 
@@ -57,7 +57,7 @@ class FollowedPaths:
         return chosen
 
     def _choose(self, file: LogFile, start: FileStart) -> str:
-        if known := self._paths.by_content(file, FirstPauseFinder(lines_of(file))):
+        if known := self._paths.by_content(file, SignatureFinder(lines_of(file))):
             return known
         if (latest := self._latest.get(name_of(file))) and goes_on(start, latest.start):
             return latest.path
@@ -72,6 +72,6 @@ def _is_copy_again(file: LogFile, original: LogFile) -> bool:
     with suppress(OSError), file.path.open("rb") as ours, original.path.open("rb") as theirs:
         begins_alike = (head := ours.read(_COMPARED_BYTES)) == theirs.read(len(head))
         # Two JVMs may have the same header, but then the older has a pause and the newer none.
-        firsts = {FirstPauseFinder(lines_of(each)).first for each in (file, original)}
+        firsts = {SignatureFinder(lines_of(each)).first for each in (file, original)}
         return begins_alike and len(firsts) == 1
     return False

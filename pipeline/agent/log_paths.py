@@ -7,10 +7,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from pipeline.agent.content_claims import ContentClaims
-from pipeline.agent.first_pause import FirstPauseFinder
 from pipeline.agent.path_claims import LogPathClaims, real_path
 from pipeline.files.logs import Log, start_of
 from pipeline.files.same_jvm import files_of_one_jvm
+from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import LogFile, lines_of
 from pipeline.ingest.log_names import is_live, without_rotation
 from pipeline.ingest.session import FileStart
@@ -44,7 +44,7 @@ class LogPaths:
         ranked.sort(key=lambda file: not self.places.claimed(self.labels, real_path(file.path)))
         chosen = {}
         for run in _runs(ranked, [*pairs, *_continuations(log)]):
-            found = {file: FirstPauseFinder(lines_of(file)) for file in run}
+            found = {file: SignatureFinder(lines_of(file)) for file in run}
             known = {file: self.by_content(file, found[file]) for file in run}
             path = next(filter(None, known.values()), None) or self.by_place(run[0])
             for file in run:
@@ -55,7 +55,7 @@ class LogPaths:
                     )
         return chosen
 
-    def by_content(self, file: LogFile, found: FirstPauseFinder) -> str | None:
+    def by_content(self, file: LogFile, found: SignatureFinder) -> str | None:
         return self.contents.claimed(self.labels, real_path(file.path), found)
 
     def by_place(self, file: LogFile) -> str:

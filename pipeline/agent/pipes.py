@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from pipeline.agent.claims import ClaimsFolder
 from pipeline.agent.content_claims import ContentClaims
 from pipeline.agent.filebeat import FileLine, LineSplitter
-from pipeline.agent.first_pause import FirstPauseFinder
 from pipeline.agent.last_line import lines_by_block
+from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import STDIN, LogFile
 from pipeline.model.labels import Labels
 
@@ -59,7 +59,7 @@ def piped_lines(
     path = "/stdin" if is_stdin else str(pipe.path.absolute())
     batches = lines_by_block(pipe, LineSplitter(path, uuid.uuid4().hex if is_stdin else ""))
     given = path if labels.jvm else None  # the user has said whose lines these are
-    finder, held, opening = FirstPauseFinder(), "", list[FileLine]()
+    finder, held, opening = SignatureFinder(), "", list[FileLine]()
     with ExitStack() as claim:
         for lines in filter(None, batches):
             if held and not finder.is_searching:

@@ -15,7 +15,7 @@ from pipeline.files.same_jvm import files_of_one_jvm
 from pipeline.files.source import LogFile, NotALogError, blocks, find_files, lines_of
 from pipeline.ingest.log_names import is_live, without_rotation
 from pipeline.ingest.session import FileStart, file_start
-from pipeline.model.event import Event
+from pipeline.model.event import ALWAYS_LOGGED, Event
 from pipeline.parsers.profiler.decoding import MARKER
 from pipeline.parsers.reader import LogReader
 
@@ -137,7 +137,7 @@ def _last_uptime(file: LogFile) -> float:
     reader, last = LogReader(), 0.0
     for line in lines_of(file):
         for item in reader.read((line,)):
-            if isinstance(item, Event) and item.kind == "pause":
+            if isinstance(item, Event) and item.kind in ALWAYS_LOGGED:
                 last = item.uptime_seconds or last
     return last
 

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from pipeline.errors import UserError
 from pipeline.ingest.result import TimedEvent, TimedSample
+from pipeline.model.event import ALWAYS_LOGGED
 from pipeline.model.units import parse_seconds, parse_time
 
 Bound = float | datetime | None  # an uptime, or a date
@@ -31,7 +32,7 @@ class Period:
     def admits(self, timed: TimedEvent) -> bool:
         """An event belongs where it ends, as it does in a window."""
         uptime = timed.position if timed.run.by_uptime else None
-        return self._holds(timed.event.end, uptime, must_tell=timed.event.kind == "pause")
+        return self._holds(timed.event.end, uptime, must_tell=timed.event.kind in ALWAYS_LOGGED)
 
     def admits_sample(self, timed: TimedSample) -> bool:
         return self._holds(timed.sample.time, timed.sample.uptime_seconds, must_tell=True)

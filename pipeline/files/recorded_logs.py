@@ -1,7 +1,8 @@
 """Refuses a JVM's recording beside its GC log.
 
 The two stamp each pause a little differently, so it would count twice. Their clocks need not be of
-one kind, so they are compared by the lengths of their pauses and by the gaps between those.
+one kind, so they are compared by the lengths of their pauses and by the gaps between those. A log
+with no pauses is compared by its cycles.
 """
 
 from collections import deque
@@ -13,14 +14,14 @@ from pipeline.errors import UserError
 from pipeline.files.source import LogFile, lines_of
 from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
 from pipeline.ingest.session import FileStart, items_of
-from pipeline.model.event import Event
+from pipeline.model.event import Event, Kind
 
-COMPARED_PAUSES, MIN_PAUSES = 8, 3
+COMPARED_EVENTS, MIN_EVENTS = 8, 3
 SAME_LENGTH_SECONDS = 0.002
 SAME_GAP_SECONDS = 0.005
 
 
-class _Pause(NamedTuple):
+class _Interval(NamedTuple):
     seconds: float
     end: EndTime
 
@@ -31,34 +32,40 @@ def refuse_log_and_recording(starts: Mapping[LogFile, FileStart]) -> None:
     for recording, log in product(recordings, [file for file in stored if not file.is_recording]):
         one, other = starts[recording].ended.jvm_start, starts[log].ended.jvm_start
         may_be_one = one is None or other is None or abs(one - other) <= SLACK_SECONDS
-        if may_be_one and (_begins_in(recording, log) or _begins_in(log, recording)):
+        if may_be_one and _share_events(recording, log):
             raise UserError(f"{recording} and {log} are of the same JVM. Give only one.")
 
 
-def _begins_in(file: LogFile, other: LogFile) -> bool:
-    """The other may end sooner, so its last pauses are compared too."""
-    first = list(islice(_pauses(file), COMPARED_PAUSES))
+def _share_events(recording: LogFile, log: LogFile) -> bool:
+    kind: Kind = "pause" if any(_intervals(log, "pause")) else "cycle"
+    return _begins_in(recording, log, kind) or _begins_in(log, recording, kind)
+
+
+def _begins_in(file: LogFile, other: LogFile, kind: Kind) -> bool:
+    """The other may end sooner, so its last events are compared too."""
+    first = list(islice(_intervals(file, kind), COMPARED_EVENTS))
     if not first:
         return False
-    latest: deque[_Pause] = deque(maxlen=len(first))
-    for pause in _pauses(other):
-        latest.append(pause)
+    latest: deque[_Interval] = deque(maxlen=len(first))
+    for interval in _intervals(other, kind):
+        latest.append(interval)
         if len(latest) == len(first) and _are_alike(first, latest):
             return True
     return any(_are_alike(first, list(latest)[-n:]) for n in range(1, len(latest) + 1))
 
 
-def _pauses(file: LogFile) -> Iterator[_Pause]:
+def _intervals(file: LogFile, kind: Kind) -> Iterator[_Interval]:
     for item in items_of(lines_of(file)):
-        if isinstance(item, Event) and item.kind == "pause":
-            yield _Pause(item.duration_seconds, EndTime.of(item))
+        if isinstance(item, Event) and item.kind == kind:
+            # A log may not say when a cycle began.
+            yield _Interval(item.duration_seconds if kind == "pause" else 0.0, EndTime.of(item))
 
 
-def _are_alike(ours: Sequence[_Pause], theirs: Sequence[_Pause]) -> bool:
+def _are_alike(ours: Sequence[_Interval], theirs: Sequence[_Interval]) -> bool:
     pairs = list(zip(ours, theirs, strict=False))
     if any(abs(one.seconds - other.seconds) > SAME_LENGTH_SECONDS for one, other in pairs):
         return False
-    if len(pairs) < MIN_PAUSES:  # so few could be alike by chance, unless their dates agree
+    if len(pairs) < MIN_EVENTS:  # so few could be alike by chance, unless their dates agree
         walls = ((one.end.wall, other.end.wall) for one, other in pairs)
         return all(a and b and abs(a - b) < SAME_GAP_SECONDS for a, b in walls)
     shifts = [s for one, other in pairs if (s := _shift(one.end, other.end)) is not None]

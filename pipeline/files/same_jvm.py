@@ -1,23 +1,19 @@
 """Finds files of different names that are one JVM's: copies of a log, and two forms of jstat."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, pairwise, product
 from operator import gt
 from pathlib import Path
 
+from pipeline.files.signature import DURATION, SignatureFinder
 from pipeline.files.source import LogFile, lines_of
 from pipeline.ingest.samples import form_of
 from pipeline.ingest.session import items_of
-from pipeline.model.event import Event
 from pipeline.model.sample import Sample
-from pipeline.parsers.reader import LogReader
 
-SEARCHED_LINES = 5000
 JSTAT_ROWS = 200
 MAX_COMPARED = 4  # of the files that begin alike, with each file
-_DURATION = re.compile(r"\d[.,]\d{3}")
 _RISING = ("Timestamp", "YGC", "YGCT", "FGC", "FGCT", "CGC", "CGCT")
 
 Row = dict[str, float]
@@ -32,7 +28,7 @@ def files_of_one_jvm(files: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFil
 def _copies(stored: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]:
     by_line: dict[str | None, list[LogFile]] = defaultdict(list)
     for file in stored:
-        by_line[_identifying_line(file)].append(file)
+        by_line[SignatureFinder(lines_of(file)).line].append(file)
     for file in stored:
         for line in by_line.keys() & lines_of(file):
             # Two JVMs may begin alike, but only a copy also ends with lines that the other has.
@@ -55,25 +51,8 @@ def _jstat_pairs(stored: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]
 
 def _has_end_of(file: LogFile, other: LogFile) -> bool:
     """But for its very last line, which may be cut."""
-    last = deque(filter(_DURATION.search, lines_of(other)), maxlen=3)
+    last = deque(filter(DURATION.search, lines_of(other)), maxlen=3)
     return not set(list(last)[:-1] or last).difference(lines_of(file))
-
-
-def is_identifying(item: object) -> bool:
-    """Whether it has figures that no other JVM has: a pause, or a jstat row with a time."""
-    if isinstance(item, Sample):
-        return any(counter.seconds for counter in item.collectors)
-    return isinstance(item, Event) and item.kind == "pause"
-
-
-def _identifying_line(file: LogFile) -> str | None:
-    """A line that no other JVM writes: the one with its first pause's duration, or a jstat row."""
-    reader, timed_line = LogReader(), None
-    for line in islice(lines_of(file), SEARCHED_LINES):
-        timed_line = line if _DURATION.search(line) else timed_line
-        if any(map(is_identifying, (*reader.read((line,)), *reader.held))):
-            return timed_line
-    return None
 
 
 def jstat_form(file: LogFile) -> str:

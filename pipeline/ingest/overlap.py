@@ -8,7 +8,8 @@ from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
 from pipeline.model.event import Event
 
-MISSES = 2  # pauses with no match between them, that a run is sure not to have had
+# Pauses with no match between them, that a run is sure not to have had. Cycles, if it logs none.
+MISSES = 2
 HITS = 8  # events in a row that pass its Bloom filter, which is as good as one known hash
 
 
@@ -28,7 +29,7 @@ class RunMatch(Struct, array_like=True):
             # Sizes and durations do recur, so with no clock it takes two known events in a row.
             self.matches += run.has_clock or (self.follows_match and position - 1 == self.position)
             self.follows_match, self.misses, self.hits = True, 0, 0
-        elif counted is False and event.kind == "pause":
+        elif counted is False and event.kind == ("cycle" if run.setup.hides_pauses else "pause"):
             self.follows_match, self.misses, self.hits = False, self.misses + 1, 0
         self.position = position
 

@@ -10,6 +10,8 @@ from pipeline.model.labels import Labelled
 Kind = Literal["pause", "concurrent", "cycle", "safepoint", "stall", "failure"]
 # The collector's own work. Only these events make observed time.
 COLLECTING_KINDS = frozenset({"pause", "concurrent", "cycle"})
+# Whatever its tags, a log has these. Under plain -Xlog:gc, ZGC's has cycles and no pauses.
+ALWAYS_LOGGED = frozenset({"pause", "cycle"})
 Failure = Literal[
     "promotion-failure",
     "concurrent-mode-failure",

@@ -13,26 +13,14 @@ from confluent_kafka import Consumer, TopicPartition
 
 from pipeline.ingest.log_names import without_rotation
 from pipeline.kafka.topics import ensure_logs_topic
+from pipeline.model.event import Event
 from pipeline.model.finding import Finding
 from tests.local.commands import run, started
 from tests.support.agents import agent
 from tests.support.cluster import Cluster
-from tests.support.logs import T0, header, pauses
+from tests.support.logs import GC, GCUTIL, T0, cycles, header, jstat_rows, pauses, text
 from tests.support.stages import Stages
 from tests.support.waiting import wait_for
-
-GCUTIL = "Timestamp S0 S1 E O M CCS YGC YGCT FGC FGCT GCT"
-GC = "Timestamp S0C S1C S0U S1U EC EU OC OU MC MU CCSC CCSU YGC YGCT FGC FGCT GCT"
-
-
-def rows(title, counts):
-    """Those of a JVM that collects once a second, for 10 ms."""
-    sizes = "9.0 " * (len(title.split()) - 6)
-    return [f"{n}.0 {sizes}{n} {n / 100:.3f} 0 0.000 {n / 100:.3f}" for n in counts]
-
-
-def text(*parts):
-    return "".join(f"{line}\n" for part in parts for line in part)
 
 
 class Host:
@@ -175,11 +163,11 @@ def test_the_agent_and_ship_agree_on_a_path(
 def test_follow_counts_two_forms_of_jstat_once(host, tmp_path):
     forms = {tmp_path / "gcutil.txt": GCUTIL, tmp_path / "gc.txt": GC}
     for file, title in forms.items():
-        file.write_text(text([title], rows(title, range(100, 105))))
+        file.write_text(text([title], jstat_rows(title, range(100, 105))))
     with host.following(*forms):
         for count in range(105, 109):
             for file, title in forms.items():
-                host.write(file, rows(title, [count]))
+                host.write(file, jstat_rows(title, [count]))
     assert host.pause_counts() == {"gc.txt": 8}
 
 
@@ -265,6 +253,14 @@ def test_a_log_counts_once_in_another_place_and_a_jvm_that_starts_there_is_its_o
     assert len(host.pause_counts()) == (1 if relocate is shutil.move else 2)
 
 
+@pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
+def test_a_log_with_no_pauses_counts_once_in_another_place(host, real, start):
+    real.write_text(text(cycles(range(1, 21), start)))
+    host.ship(real)
+    host.ship(real.parent.rename(real.parents[1] / "moved"))
+    assert len(host.stages().of(Event)) == 20
+
+
 def test_files_that_were_rotated_before_a_move_stay_with_their_run(host, real):
     host.ship(real)
     real.rename(f"{real}.0")
@@ -307,30 +303,30 @@ def test_two_releases_that_were_shipped_through_one_link_are_not_mixed(host, rea
     (newer := real.parents[1] / "124/gc.log").parent.mkdir()
     starts = {real: 100, newer: 9000}
     for log, start in starts.items():
-        log.write_text(text([GCUTIL], rows(GCUTIL, range(start, start + 5))))
+        log.write_text(text([GCUTIL], jstat_rows(GCUTIL, range(start, start + 5))))
         linked.parent.unlink()
         linked.parent.symlink_to(log.parent)
         host.ship(linked)
     for log, start in starts.items():
-        log.write_text(text([GCUTIL], rows(GCUTIL, range(start, start + 10))))
+        log.write_text(text([GCUTIL], jstat_rows(GCUTIL, range(start, start + 10))))
     host.ship(real, newer)
     assert host.pause_counts() == {"gc.log": 18}
 
 
 @pytest.mark.parametrize("is_still_followed", [True, False])
 def test_a_followed_copy_that_another_jvm_overwrites_is_that_jvm_s(host, real, is_still_followed):
-    real.write_text(text([GCUTIL], rows(GCUTIL, range(100, 105))))
+    real.write_text(text([GCUTIL], jstat_rows(GCUTIL, range(100, 105))))
     shutil.copy(real, copy := real.with_name("other.txt"))
     with ExitStack() as stack:
         stack.enter_context(host.following(real, copy))
-        host.write(real, rows(GCUTIL, [105]))
+        host.write(real, jstat_rows(GCUTIL, [105]))
         if not is_still_followed:
             stack.close()
         copy.write_text("")
         if not is_still_followed:
             stack.enter_context(host.following(real, copy))
-        host.write(copy, [GCUTIL], rows(GCUTIL, range(9000, 9004)))
-        host.write(real, rows(GCUTIL, [106]))
+        host.write(copy, [GCUTIL], jstat_rows(GCUTIL, range(9000, 9004)))
+        host.write(real, jstat_rows(GCUTIL, [106]))
     assert host.pause_counts() == {"gc.log": 6, "other.txt": 3}
 
 
@@ -349,21 +345,21 @@ def test_a_followed_copy_that_its_jvm_writes_anew_still_counts_once(host, real):
 def test_two_followed_forms_of_jstat_that_are_written_anew_stay_one_jvm(host, tmp_path):
     forms = {tmp_path / "gcutil.txt": GCUTIL, tmp_path / "gc.txt": GC}
     for file, title in forms.items():
-        file.write_text(text([title], rows(title, range(100, 105))))
+        file.write_text(text([title], jstat_rows(title, range(100, 105))))
     with host.following(*forms):
         for file, title in forms.items():
-            host.write(file, rows(title, [105]))
+            host.write(file, jstat_rows(title, [105]))
         for file, title in forms.items():
             file.unlink()
-            host.write(file, [title], rows(title, range(1, 5)))
+            host.write(file, [title], jstat_rows(title, range(1, 5)))
     assert list(host.pause_counts()) == ["gc.txt"]
 
 
 def test_jstat_of_two_jvms_that_are_piped_at_once_is_not_mixed(host):
     one, other = (host.start("-").stdin for _ in range(2))
-    host.write(one, [GCUTIL], rows(GCUTIL, range(100, 103)))
-    host.write(other, [GCUTIL], rows(GCUTIL, range(9000, 9005)))
-    host.write(one, rows(GCUTIL, [103]))
+    host.write(one, [GCUTIL], jstat_rows(GCUTIL, range(100, 103)))
+    host.write(other, [GCUTIL], jstat_rows(GCUTIL, range(9000, 9005)))
+    host.write(one, jstat_rows(GCUTIL, [103]))
     assert host.pause_counts() == {"stdin": 3, "stdin-2": 4}
 
 
@@ -396,7 +392,9 @@ def test_a_log_that_is_piped_again_gets_its_name_back_if_its_header_comes_alone(
 
 def test_pipes_that_are_given_one_jvm_are_one_jvm(host):
     for title in GC, GCUTIL:
-        host.write(host.start("-", "--jvm=shop-1").stdin, [title], rows(title, range(100, 105)))
+        host.write(
+            host.start("-", "--jvm=shop-1").stdin, [title], jstat_rows(title, range(100, 105))
+        )
     assert host.pause_counts() == {"shop-1": 4}
 
 

@@ -18,7 +18,7 @@ from pipeline.files.reading import LogSet
 from pipeline.ingest.session import items_of
 from pipeline.model.event import Event
 from tests.support.corpus import analyzed, corpus
-from tests.support.logs import T0, header, pause, pauses
+from tests.support.logs import T0, cycles, header, pause, pauses
 from tests.support.needs import data, shared
 
 CASES = corpus()
@@ -578,6 +578,13 @@ def test_a_clock_that_the_log_lacks_is_named(name, since, message):
     logs = LogSet(group_logs(CASES[name]["paths"]), period=Period.parse(since, None))
     assert not analyze_logs(logs).runs
     assert message in logs.faults[0]
+
+
+def test_a_clock_that_a_log_with_no_pauses_lacks_is_named(tmp_path):
+    (log := tmp_path / "gc.log").write_text("\n".join(cycles(range(1, 5))) + "\n")
+    logs = LogSet(group_logs([log]), period=Period.parse("2026-01-01", None))
+    assert not analyze_logs(logs).runs
+    assert "no dates" in logs.faults[0]
 
 
 @pytest.mark.parametrize(("since", "until"), [("01/02/2026", None), ("9", "5")])

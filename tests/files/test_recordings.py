@@ -141,6 +141,17 @@ def test_a_recording_is_refused_beside_its_log_whatever_its_stamps(tmp_path, nam
         assert len(group_logs([STORED / f"{other}.jfr.gz", log])) == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "other"), [("jdk21-zgc-leak", "jdk25-zgc"), ("jdk25-zgc", "jdk21-zgc-leak")]
+)
+def test_a_recording_is_refused_beside_its_log_if_that_has_no_pauses(tmp_path, name, other):
+    lines = gzip.decompress((STORED / f"{name}.log.gz").read_bytes()).decode().splitlines(True)
+    (log := tmp_path / "gc.log").write_text("".join(filter(re.compile(r"\[gc *]").search, lines)))
+    with pytest.raises(UserError, match="are of the same JVM"):
+        group_logs([STORED / f"{name}.jfr.gz", log])
+    assert len(group_logs([STORED / f"{other}.jfr.gz", log])) == 2
+
+
 def test_no_damage_gives_anything_but_an_error_or_a_result(tmp_path):
     whole, chance = gzip.decompress(G1.read_bytes()), random.Random(1)
     described_at, faults = JfrChunk(whole).header.metadata_at, 0

@@ -5,6 +5,8 @@ import json
 from datetime import UTC, datetime
 
 T0 = 1_767_268_800.0  # 2026-01-01 12:00:00 UTC, the start of a window
+GCUTIL = "Timestamp S0 S1 E O M CCS YGC YGCT FGC FGCT GCT"
+GC = "Timestamp S0C S1C S0U S1U EC EU OC OU MC MU CCSC CCSU YGC YGCT FGC FGCT GCT"
 
 
 def date(time):
@@ -82,3 +84,19 @@ def young(ms=10.0, cause="G1 Evacuation Pause", before=300, after=100):
 
 def full(after=100, ms=50.0, cause="Allocation Failure"):
     return f"Pause Full ({cause}) 1000M->{after:.0f}M(1024M) {ms:.3f}ms"
+
+
+def cycles(uptimes, start=None):
+    """As ZGC logs them under plain -Xlog:gc, with no pause and no duration."""
+    text = "Garbage Collection (Proactive) 8M(6%)->2M(2%)"
+    return [line(n, uptime, text, start) for n, uptime in enumerate(uptimes)]
+
+
+def jstat_rows(title, counts):
+    """Those of a JVM that collects once a second, for 10 ms."""
+    sizes = "9.0 " * (len(title.split()) - 6)
+    return [f"{n}.0 {sizes}{n} {n / 100:.3f} 0 0.000 {n / 100:.3f}" for n in counts]
+
+
+def text(*parts):
+    return "".join(f"{line}\n" for part in parts for line in part)

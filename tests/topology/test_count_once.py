@@ -7,9 +7,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from pipeline.model.event import Event
 from pipeline.model.sample import Sample
 from tests.support.corpus import analyzed, assert_same_statistics, corpus
-from tests.support.logs import T0, date, filebeat, header, pause, pauses
+from tests.support.logs import T0, cycles, date, decorators, filebeat, header, pause, pauses
 from tests.support.needs import data
 from tests.support.stages import Stages
 
@@ -115,6 +116,18 @@ def test_the_same_log_under_a_new_fingerprint_or_inode(start):
 def test_twins_that_start_in_one_millisecond_both_count(counted, start, alike):
     twin = log(alike, start) + pauses(300 - alike, ms=10.001, start=start, first=alike)
     assert counted(("gc.log", log(start=start)), ("gc.log.0", twin)) == (600, 2, 598.02)
+
+
+@either_clock
+@pytest.mark.parametrize("has_header", [True, False])
+def test_a_twin_counts_and_a_copy_does_not_if_the_logs_have_no_pauses(on_disk, start, has_header):
+    own = cycles(range(1, 41), start)
+    twin = cycles([n + 0.5 for n in range(40)], start)[0 if has_header else 5 :]
+    using = [f"{decorators(0.01, start)}[info][gc] Using The Z Garbage Collector"]
+    files = {"gc.log.0": using + own, "gc.log.1": own[10:30], "gc.log": using * has_header + twin}
+    stages = in_stream(*files.items(), apart=20)
+    assert len(stages.of(Event)) == len(own) + len(twin)
+    assert on_disk(*files.items())["lines"]["repeated_events"] == 20
 
 
 def test_twins_on_two_hosts_both_count_even_if_their_logs_are_the_same():

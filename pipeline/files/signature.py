@@ -1,0 +1,77 @@
+"""Figures that no other JVM has, by which a file is known again whatever it is called."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from hashlib import sha256
+
+from pipeline.model.event import ALWAYS_LOGGED, Event
+from pipeline.model.sample import Sample
+from pipeline.parsers.reader import LogReader
+
+SEARCHED_LINES = 5000
+DURATION = re.compile(r"\d[.,]\d{3}")
+# How many of a kind tell undated twins apart. ZGC's cycles may have nothing but an uptime.
+# Safepoints are a last resort, since another log of the same JVM may leave them out.
+_ENOUGH = {"pause": 2, "row": 2, "cycle": 16, "safepoint": 2000}
+
+
+class SignatureFinder:
+    """Reads a file's first lines, and finds three things that identify it.
+
+    `first` has the figures of its first pause, or of its first jstat row with a time. With no
+    dates, two JVMs may share those by chance. `signature` tells the file from all others, and may
+    take more lines. `line` is one that a copy would have too.
+    """
+
+    def __init__(self, lines: Iterable[str] = ()) -> None:
+        self.first: str | None = None
+        self.signature: str | None = None
+        self.line: str | None = None
+        self._seen: dict[str, dict[str, str]] = defaultdict(dict)  # by kind and collection
+        self._reader, self._lines_left = LogReader(), SEARCHED_LINES
+        self._timed_line: str | None = None
+        self.read(lines)
+
+    @property
+    def is_searching(self) -> bool:
+        return self._lines_left > 0 and not self.signature
+
+    def read(self, lines: Iterable[str]) -> None:
+        for line in filter(None, lines):
+            if not self.is_searching:
+                break
+            self._lines_left -= 1
+            self._timed_line = line if DURATION.search(line) else self._timed_line
+            for item in *self._reader.read((line.replace("\0", ""),)), *self._reader.held:
+                if self.signature:
+                    break
+                if isinstance(item, Event):
+                    self._note_event(item)
+                elif isinstance(item, Sample) and any(c.seconds for c in item.collectors):
+                    counts = repr([collector.count for collector in item.collectors])
+                    self._note("row", counts, repr(tuple(item.columns.values())))
+
+    def _note_event(self, event: Event) -> None:
+        date = event.start or event.end
+        figures = repr((date and date.timestamp(), event.uptime_seconds, event.duration_seconds))
+        if date and event.kind in ALWAYS_LOGGED:
+            self._finish([figures])
+        else:
+            self._note(event.kind, figures, figures)
+
+    def _note(self, kind: str, collection: str, figures: str) -> None:
+        """A held event is seen again at each line, and jstat repeats a count in each idle row."""
+        if collection in (seen := self._seen[kind]):
+            return
+        seen[collection] = figures
+        if not self.first and kind in ("pause", "row", "cycle"):
+            self.first, self.line = None if kind == "cycle" else figures, self._timed_line
+        if len(seen) == _ENOUGH.get(kind):
+            # ZGC's pauses are too short to differ, but the phases between them are not.
+            self._finish([*seen.values(), *self._seen["concurrent"].values()])
+
+    def _finish(self, figures: list[str]) -> None:
+        self.signature = sha256("".join(figures).encode()).hexdigest()
+        if not self.first:
+            self.first, self.line = self.signature, self._timed_line
