@@ -91,6 +91,7 @@ class ParserSession(Struct, omit_defaults=True):
     cursor: Cursor = field(default_factory=Cursor)
     tail: list[int] = []  # checksums of the latest lines
     shared: int = 0  # lines still to come that it has read already
+    unbroken_lines: int = 0  # read since the latest break, up to MAX_SHARED_LINES
 
     @property
     def holding(self) -> bool:
@@ -112,11 +113,11 @@ class ParserSession(Struct, omit_defaults=True):
         self.shared = shared_lines
         if not shared_lines:
             self.cursor.next_break = Break(len(self.reader.held), new_file=True)
-            self.reader.note_break()
+            self._note_break()
 
     def skip_gap(self) -> None:
         self.cursor.next_break = self.cursor.next_break or Break(len(self.reader.held))
-        self.reader.note_break()
+        self._note_break()
 
     def overlaps(self, start: FileStart, runs: RunIndex) -> bool:
         """Whether a file that starts so begins before this session's end."""
@@ -130,7 +131,8 @@ class ParserSession(Struct, omit_defaults=True):
 
     def shared_lines(self, lines: Sequence[str], start: FileStart, runs: RunIndex) -> int:
         """How many of a file's first lines this session ended with. A record may span them."""
-        checksums, tail = _checksums(lines[:MAX_SHARED_LINES]), self.tail
+        # A file that reaches back past a break may have lines that this session never read.
+        checksums, tail = _checksums(lines[: self.unbroken_lines]), self.tail
         if isinstance(self.reader.current, JstatReader):  # an idle JVM's rows are all alike
             return 0
         for end in range(1, len(checksums) + 1) if tail else ():
@@ -154,6 +156,7 @@ class ParserSession(Struct, omit_defaults=True):
             shared, lines = list(lines[: self.shared]), lines[self.shared :]
             self.shared -= len(shared)
         self.tail = (self.tail + _checksums(lines[-TAIL_LINES:]))[-TAIL_LINES:]
+        self.unbroken_lines = min(self.unbroken_lines + len(lines), MAX_SHARED_LINES)
         self.reader.notable_seconds = notable_seconds
         return self.reader.read(lines), shared
 
@@ -169,6 +172,7 @@ class ParserSession(Struct, omit_defaults=True):
     def take_parser_of(self, other: "ParserSession") -> None:
         """All that `parse` changes, from a copy that has parsed in this session's place."""
         self.reader, self.tail, self.shared = other.reader, other.tail, other.shared
+        self.unbroken_lines = other.unbroken_lines
 
     def settle(self, quiet_seconds: float, runs: RunIndex, arrival: Arrival) -> ParseResult:
         counter = self._count(self.reader.settle(quiet_seconds), runs, arrival)
@@ -219,6 +223,10 @@ class ParserSession(Struct, omit_defaults=True):
         counter = late._count(kept, runs, arrival)
         counter.decide()
         return late._dated(counter)
+
+    def _note_break(self) -> None:
+        self.unbroken_lines = 0
+        self.reader.note_break()
 
     def _count(
         self, items: Iterable[Item], runs: RunIndex, arrival: Arrival | None

@@ -187,6 +187,16 @@ def test_the_time_of_a_file_that_never_comes_is_not_observed(counted, lines):
     assert late.total().observed_seconds == pytest.approx(299.01)
 
 
+@either_clock
+@pytest.mark.parametrize(
+    "earlier", [[slice(60, 100)], [slice(40), slice(60, 100)]], ids=["its end", "both ends"]
+)
+def test_a_copy_brings_the_lines_that_were_missing_before_it(start, earlier):
+    lines = pauses(120, start=start)
+    files = [(f"gc.log.{n}", lines[part]) for n, part in enumerate(earlier)]
+    assert len(in_stream(*files, ("gc.log.bak", lines), apart=20).pauses()) == 120
+
+
 def varied(n, seed, first=0, dated=False):
     """As `classic`, with durations that differ as a real JVM's do."""
     chance = random.Random(seed)
