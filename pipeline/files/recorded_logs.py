@@ -69,9 +69,9 @@ def _are_alike(ours: Sequence[_Interval], theirs: Sequence[_Interval]) -> bool:
         walls = ((one.end.wall, other.end.wall) for one, other in pairs)
         return all(a and b and abs(a - b) < SAME_GAP_SECONDS for a, b in walls)
     shifts = [s for one, other in pairs if (s := _shift(one.end, other.end)) is not None]
-    return not shifts or (
-        abs(shifts[0]) <= SLACK_SECONDS and max(shifts) - min(shifts) <= SAME_GAP_SECONDS
-    )
+    if not shifts:  # so only their lengths can agree, and cycles have none
+        return any(one.seconds for one in ours)
+    return abs(shifts[0]) <= SLACK_SECONDS and max(shifts) - min(shifts) <= SAME_GAP_SECONDS
 
 
 def _shift(one: EndTime, other: EndTime) -> float | None:

@@ -23,7 +23,7 @@ from pipeline.parsers.jfr.chunk import HEADER, JfrChunk, header_of
 from pipeline.parsers.jfr.lines import PREFIX
 from pipeline.parsers.reader import LogReader
 from tests.local.commands import run
-from tests.support.logs import filebeat
+from tests.support.logs import cycles, filebeat, text
 from tests.support.needs import program
 from tests.support.recordings import STORED, compile_leaks, leaking, run_recorded
 from tests.support.stages import Stages
@@ -150,6 +150,12 @@ def test_a_recording_is_refused_beside_its_log_if_that_has_no_pauses(tmp_path, n
     with pytest.raises(UserError, match="are of the same JVM"):
         group_logs([STORED / f"{name}.jfr.gz", log])
     assert len(group_logs([STORED / f"{other}.jfr.gz", log])) == 2
+
+
+def test_a_log_with_no_pauses_and_no_clock_is_not_taken_for_any_recording_s(tmp_path):
+    lines = (line.partition("] ")[2] for line in cycles(range(1, 20)))
+    (log := tmp_path / "gc.log").write_text(text(lines))
+    assert len(group_logs([STORED / "jdk25-zgc.jfr.gz", log])) == 2
 
 
 def test_no_damage_gives_anything_but_an_error_or_a_result(tmp_path):
