@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.ingest.clock_sync import LEAST_SECONDS, SURE_SECONDS, ClockSync
 from pipeline.ingest.result import Arrival, ParseResult, TimedEvent, TimedSample
-from pipeline.ingest.run_index import RunIndex
+from pipeline.ingest.run_index import NEIGHBOUR_RUNS, RunIndex
 
 CRASH_LOOP_SECONDS = 600  # longer than Kubernetes backs off
 LEAST_SHIFT_SECONDS = 60  # less is the time that lines take to arrive
@@ -33,10 +33,12 @@ def order_undated_runs(result: ParseResult, runs: RunIndex) -> None:
         latest.moved_start, result.changed_runs[latest.id] = None, latest
     if (following := latest.guessed_start) is None:
         return
-    for run in reversed(runs.runs):
+    for rank, run in enumerate(reversed(runs.runs)):
         if run is latest or run.was_live or (start := run.guessed_start) is None:
             continue
         if start > following - 1:
+            if rank == NEIGHBOUR_RUNS:  # with this room, a backlog need not move all at each batch
+                following -= latest.observed.last or 0.0
             start = run.moved_start = following - max(run.observed.last or 0.0, 1.0)
             result.changed_runs[run.id] = run
         following = start

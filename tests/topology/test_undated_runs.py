@@ -2,6 +2,7 @@
 
 import pytest
 
+from pipeline.model.jvm import Jvm
 from tests.support.logs import T0, collections, filebeat, young
 from tests.support.stages import Stages
 
@@ -25,6 +26,14 @@ def test_the_runs_of_one_file_start_in_its_order(seconds, batch):
     stages = Stages(T0, restarting=True).send(filebeat(lines), batch=batch).settle()
     assert heaps_by_start(stages) == list(range(1, len(seconds) + 1))
     assert stages.total().pause_count == sum(seconds)
+
+
+def test_a_long_backlog_does_not_rewrite_all_earlier_runs_at_each_batch():
+    crashes = [line for heap in range(1, 101) for line in run(1, heap)]
+    values = filebeat(crashes + run(2000, 101))
+    stages = Stages(T0).send(values[: len(crashes)]).send(values[len(crashes) :], batch=20).settle()
+    assert heaps_by_start(stages) == list(range(1, 102))
+    assert sum(isinstance(record, Jvm) for record in stages.records) < 2000
 
 
 @pytest.mark.parametrize("is_old_first", [True, False])
