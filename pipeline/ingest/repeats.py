@@ -209,7 +209,7 @@ class RepeatFilter(EventCounter):
         # With no clock, two events of one file may be alike, and durations alone often are.
         range_at = run.counted.range_at
         is_own = cursor.has_offsets and range_at(position) is range_at(cursor.position or 0)
-        return [run] if is_known and event.heap and not is_own else []
+        return [run] if is_known and (event.heap or event.thread) and not is_own else []
 
     def _suspects(self, event: Event, ended: EndTime, digest: int) -> list[Run]:
         """The runs that may have counted an event that comes after a header, a break or a jump."""

@@ -8,6 +8,7 @@ import pytest
 
 from pipeline.files.logs import group_logs
 from pipeline.files.reading import LogSet
+from pipeline.model.event import Event
 from tests.support.corpus import analyzed, assert_same_statistics, corpus
 from tests.support.logs import T0, filebeat, header, pauses
 from tests.support.needs import data
@@ -174,6 +175,16 @@ def test_with_no_offsets_repeats_are_known_by_their_events(start):
     assert [event.gc_id for event in stages.pauses()] == list(range(1000))
     assert stages.total().allocated_bytes == (30 + 999 * 20) << 20
     assert (stages.counts["repeated_events", ""], len(stages.jvms())) == (40 + 898, 1)
+
+
+@pytest.mark.parametrize("first", range(34, 39))
+def test_with_no_offsets_and_no_clock_a_retry_may_begin_with_a_stall(first):
+    lines = ["Using The Z Garbage Collector"]
+    for n in range(30):
+        lines.append(f"Allocation Stall (main) {10 + n / 7:.3f}ms")
+        lines.append(f"GC({n}) Garbage Collection (Allocation Stall) 64M(100%)->24M(38%)")
+    stages = Stages().send(lines[:41] + lines[first:], key=b"k").settle()
+    assert len(stages.of(Event)) == 60
 
 
 def test_with_no_offsets_a_restart_is_no_repeat():
