@@ -6,7 +6,7 @@ from itertools import combinations, islice, pairwise, product
 from operator import gt
 from pathlib import Path
 
-from pipeline.files.signature import DURATION, SignatureFinder
+from pipeline.files.signature import TIME, SignatureFinder
 from pipeline.files.source import LogFile, lines_of
 from pipeline.ingest.samples import form_of
 from pipeline.ingest.session import items_of
@@ -51,7 +51,7 @@ def _jstat_pairs(stored: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]
 
 def _has_end_of(file: LogFile, other: LogFile) -> bool:
     """But for its very last line, which may be cut."""
-    last = deque(filter(DURATION.search, lines_of(other)), maxlen=3)
+    last = deque(filter(TIME.search, lines_of(other)), maxlen=3)
     return not set(list(last)[:-1] or last).difference(lines_of(file))
 
 

@@ -10,7 +10,7 @@ from pipeline.model.sample import Sample
 from pipeline.parsers.reader import LogReader
 
 SEARCHED_LINES = 5000
-DURATION = re.compile(r"\d[.,]\d{3}")
+TIME = re.compile(r"\d[.,]\d{3}|\d[mn]s *]")  # a duration or a stamp
 # How many of a kind tell undated twins apart. ZGC's cycles may have nothing but an uptime.
 # Safepoints are a last resort, since another log of the same JVM may leave them out.
 _ENOUGH = {"pause": 2, "row": 2, "cycle": 16, "safepoint": 2000}
@@ -42,7 +42,7 @@ class SignatureFinder:
             if not self.is_searching:
                 break
             self._lines_left -= 1
-            self._timed_line = line if DURATION.search(line) else self._timed_line
+            self._timed_line = line if TIME.search(line) else self._timed_line
             for item in *self._reader.read((line.replace("\0", ""),)), *self._reader.held:
                 if self.signature:
                     break

@@ -63,3 +63,15 @@ def test_a_copy_of_a_log_with_no_pauses_counts_once_and_a_twin_counts_too(tmp_pa
         (tmp_path / name).write_text(text(lines))
     found = analyzed([tmp_path])
     assert (found["run_count"], found["lines"]["repeated_events"]) == (2, n - 1)
+
+
+@pytest.mark.parametrize("unit", ["ms", "000000ns"])
+def test_a_copy_of_a_log_with_no_pauses_is_found_if_its_stamps_are_whole_numbers(tmp_path, unit):
+    own, twin = (
+        [line.replace(".", "").replace("s]", f"{unit}]") for line in cycles(uptimes)]
+        for uptimes in (range(1, 41), [1, *range(3, 42)])
+    )
+    for name, lines in ("gc.log", own), ("before.txt", own[:-1]), ("twin.log", twin):
+        (tmp_path / name).write_text(text(lines))
+    found = analyzed([tmp_path])
+    assert (found["run_count"], found["lines"]["repeated_events"]) == (2, 39)
