@@ -8,8 +8,7 @@ from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
 from pipeline.model.event import Event
 
-# Pauses with no match between them, that a run is sure not to have had. Cycles, if it logs none.
-MISSES = 2
+MISSES = 2  # events with no match between them, that a run would have logged but did not
 HITS = 8  # events in a row that pass its Bloom filter, which is as good as one known hash
 
 
@@ -20,7 +19,7 @@ class RunMatch(Struct, array_like=True):
     follows_match: bool = False
     matches: int = 0
     misses: int = 0  # since the latest match
-    hits: int = 0  # since that, or the latest miss
+    hits: int = 0  # since that, or the latest event that the run lacks
 
     def note(self, event: Event, digest: int, position: float, run: Run) -> None:
         counted = run.has_counted(event, digest, position)
@@ -29,8 +28,10 @@ class RunMatch(Struct, array_like=True):
             # Sizes and durations do recur, so with no clock it takes two known events in a row.
             self.matches += run.has_clock or (self.follows_match and position - 1 == self.position)
             self.follows_match, self.misses, self.hits = True, 0, 0
-        elif counted is False and event.kind == ("cycle" if run.setup.hides_pauses else "pause"):
-            self.follows_match, self.misses, self.hits = False, self.misses + 1, 0
+        elif counted is False:
+            self.hits = 0  # or chance alone would add up to a match
+            if _would_log(run, event):
+                self.follows_match, self.misses = False, self.misses + 1
         self.position = position
 
     def proves(self, run: Run) -> bool:
@@ -81,3 +82,10 @@ class Overlap(Struct, omit_defaults=True):
         )
         runs = (run for run in unopposed if run and run.has_clock)
         return next(runs, None) if self.presumed else None
+
+
+def _would_log(run: Run, event: Event) -> bool:
+    """Another log of the same JVM may have more tags, and so more kinds of event."""
+    if event.kind == "safepoint":
+        return run.has_safepoints
+    return event.kind == ("cycle" if run.setup.hides_pauses else "pause")
