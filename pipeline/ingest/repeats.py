@@ -142,12 +142,14 @@ class RepeatFilter(EventCounter):
                 self.result.repeats.append(event)
                 return
         elif cursor.replaying:
-            suspects = [run] if run.counted.range_at(position) else []
+            is_counted = run.counted.range_at(position)
+            suspects = [run] if is_counted else self._neighbours(event, ended, digest, run)
         else:
             suspects = self._suspects_in_run(event, ended, digest, position, run)
         if suspects or (run is None and self._needs_the_next(ended)):
             overlap = cursor.overlap = Overlap(goes_on=cursor.replaying and run is not None)
-            overlap.presumed = self._may_begin_copy(event, ended, suspects)
+            is_ahead = self._begins_ahead(event, ended)
+            overlap.presumed = not is_ahead and self._may_begin_copy(event, ended, suspects)
             if not self._compare_with(suspects, overlap, event, ended):
                 overlap.events.append(event)
         else:
@@ -202,14 +204,19 @@ class RepeatFilter(EventCounter):
         cursor, counted = self.cursor, run.has_counted(event, digest, position)
         is_next = cursor.is_furthest and position >= (cursor.position or 0) - DISORDER_SECONDS
         is_known = counted or (counted is None and not (is_next and run.has_clock))
-        if run.has_clock:
-            has_others = len(self.runs.runs) > 1  # undated files may come in any order
-            others = self.runs.knowing(digest, ended, NEIGHBOUR_RUNS) if has_others else []
-            return [run] if is_known else others
-        # With no clock, two events of one file may be alike, and durations alone often are.
-        range_at = run.counted.range_at
-        is_own = cursor.has_offsets and range_at(position) is range_at(cursor.position or 0)
-        return [run] if is_known and (event.heap or event.thread) and not is_own else []
+        if not run.has_clock:
+            # Two events of one file may be alike, and durations alone often are.
+            range_at = run.counted.range_at
+            is_own = cursor.has_offsets and range_at(position) is range_at(cursor.position or 0)
+            is_known = is_known and bool(event.heap or event.thread) and not is_own
+        return [run] if is_known else self._neighbours(event, ended, digest, run)
+
+    def _neighbours(self, event: Event, ended: EndTime, digest: int, run: Run) -> list[Run]:
+        """Other runs that know the event. If its first file was late, one JVM has two runs."""
+        is_distinct = run.has_clock or (event.kind == "pause" and event.heap)
+        if len(self.runs.runs) == 1 or not is_distinct:
+            return []
+        return [r for r in self.runs.knowing(digest, ended, NEIGHBOUR_RUNS) if r is not run]
 
     def _suspects(self, event: Event, ended: EndTime, digest: int) -> list[Run]:
         """The runs that may have counted an event that comes after a header, a break or a jump."""
@@ -219,11 +226,20 @@ class RepeatFilter(EventCounter):
         if self.cursor.in_header:
             return [r for r in covering if r.counted.has(digest, r.position(ended) or 0) is None]
         likely = self._run_at_new_file(event, ended) if self.cursor.in_new_file else None
-        if likely and (position := likely.position(ended)) is not None:
-            is_next = likely is self.run and position >= (likely.observed.last or 0)
-            if is_next or likely.observed.goes_on_with(position, event.gc_id):
-                return []
+        position = likely.position(ended) if likely else None
+        if likely and position is not None and likely.observed.goes_on_with(position, event.gc_id):
+            return []
+        if self._begins_ahead(event, ended):  # of what may be the late first file of one of these
+            return [run for run in covering if not run.has_header]
         return covering
+
+    def _begins_ahead(self, event: Event, ended: EndTime) -> bool:
+        """Whether a new file begins after the cursor's run, and so is likely to be that run's."""
+        run, is_headless = self.run, self.cursor.in_new_file and not self.cursor.in_header
+        if not (run and is_headless and self._run_at_new_file(event, ended) is run):
+            return False
+        position = run.position(ended)
+        return position is not None and position >= (run.observed.last or 0)
 
     def _needs_the_next(self, ended: EndTime) -> bool:
         """A stamp that jumps may be wild, and a file's first line may have lost its stamp."""

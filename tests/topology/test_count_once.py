@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -15,6 +16,7 @@ from tests.support.needs import data
 from tests.support.stages import Stages
 
 CASES = corpus()
+BANNER = "OpenJDK 64-Bit Server VM (25.392-b08) for linux-amd64 JRE (1.8.0_392-b08), built on x"
 either_clock = pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
 
 
@@ -211,6 +213,36 @@ def test_a_later_jvm_s_file_is_no_copy_of_the_middle_of_a_long_run(first):
     for inode, (name, lines) in enumerate(files):
         stages.send(shipped(name, lines, inode), batch=500).settle()
     assert len(stages.pauses()) == 15_300
+
+
+def with_safepoints(n, seed, first=0):
+    """As `varied`, with 50 safepoints before each pause."""
+    chance, text = random.Random(seed), "{:.3f}: {}: {:.7f} seconds"
+    stopped = "Total time for which application threads were stopped"
+    for at, line in enumerate(varied(n, seed, first), first):
+        yield from (text.format(at + k / 51, stopped, chance.random() / 1e3) for k in range(1, 51))
+        yield line
+
+
+@pytest.mark.parametrize("seed", range(2, 8))
+def test_many_safepoints_do_not_make_a_later_jvm_s_file_a_copy_by_chance(seed):
+    files = with_safepoints(160, 1), with_safepoints(30, seed, first=40)
+    stages = Stages(2e9)
+    for inode, lines in enumerate(files):
+        stages.send(shipped(f"gc.log.{inode}", list(lines), inode), batch=500).settle()
+    assert len(stages.pauses()) == 190
+
+
+@pytest.mark.parametrize("stamps", [r"", r"^\S+ "], ids=["uptimes", "no clock"])
+@pytest.mark.parametrize(
+    "stretches",
+    [[(100, 300), (0, 200), (0, 130)], [(100, 300), (0, 50), (180, 220), (50, 100)]],
+    ids=["its first file twice", "a copy of its middle"],
+)
+def test_files_that_overlap_count_once_if_the_first_is_late(stretches, stamps):
+    lines = [BANNER, *(re.sub(stamps, "", line) for line in varied(299, seed=1))]
+    files = [(f"gc.log.{n}", lines[a:b]) for n, (a, b) in enumerate(stretches)]
+    assert len(in_stream(*files, apart=5).pauses()) == 299
 
 
 @pytest.mark.parametrize("later", [60, 86_400], ids=["in use", "retired"])
