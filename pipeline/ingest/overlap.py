@@ -30,7 +30,7 @@ class RunMatch(Struct, array_like=True):
             self.follows_match, self.misses, self.hits = True, 0, 0
         elif counted is False:
             self.hits = 0  # or chance alone would add up to a match
-            if _would_log(run, event):
+            if _would_have(run, event, position):
                 self.follows_match, self.misses = False, self.misses + 1
         self.position = position
 
@@ -84,8 +84,8 @@ class Overlap(Struct, omit_defaults=True):
         return next(runs, None) if self.presumed else None
 
 
-def _would_log(run: Run, event: Event) -> bool:
+def _would_have(run: Run, event: Event, position: float) -> bool:
     """Another log of the same JVM may have more tags, and so more kinds of event."""
-    if event.kind == "safepoint":
-        return run.has_safepoints
+    if event.kind == "safepoint":  # several may share a stamp, and a file may end among them
+        return run.has_safepoints and run.counted.is_well_inside(position)
     return event.kind == ("cycle" if run.setup.hides_pauses else "pause")

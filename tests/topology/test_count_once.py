@@ -233,6 +233,21 @@ def test_many_safepoints_do_not_make_a_later_jvm_s_file_a_copy_by_chance(seed):
     assert len(stages.pauses()) == 190
 
 
+def stopped(uptime, micros):
+    text = "Total time for which application threads were stopped"
+    return f"{uptime:.3f}: {text}: {micros / 1e6:.7f} seconds"
+
+
+@pytest.mark.parametrize("shared", [0, 480], ids=["the next file", "a copy"])
+def test_a_file_may_end_among_safepoints_of_one_millisecond(shared):
+    burst = [stopped(15, 50 + n) for n in range(5)]  # as when biased locks are revoked
+    before = [*with_safepoints(10, 1), *burst[:1]]
+    lines = [*before, *burst[1:], *with_safepoints(2, 1, first=15)]
+    files = ("gc.log.0", before), ("gc.log.1", lines[len(before) - shared :])
+    stages = in_stream(*files, apart=5)
+    assert (len(stages.pauses()), len(stages.jvms())) == (12, 1)
+
+
 @pytest.mark.parametrize("stamps", [r"", r"^\S+ "], ids=["uptimes", "no clock"])
 @pytest.mark.parametrize(
     "stretches",
