@@ -10,7 +10,7 @@ from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
 from pipeline.ingest.counted import CountedEvents, CountedRange, event_hash
 from pipeline.ingest.overlap import Overlap
 from pipeline.ingest.result import Arrival, ParseResult, TimedEvent
-from pipeline.ingest.run import Run
+from pipeline.ingest.run import MAX_PAUSES_AT_SAFEPOINT, Run
 from pipeline.ingest.run_index import RunIndex
 from pipeline.model.event import COLLECTING_KINDS, Event
 from pipeline.parsers.items import JvmSetup
@@ -167,6 +167,10 @@ class EventCounter:
         cursor, kind, spans = self.cursor, event.kind, []
         run.events += 1
         event.run, event.sequence, event.collector = run.id, run.events, run.setup.collector
+        if run.pauses_since_safepoint <= MAX_PAUSES_AT_SAFEPOINT:
+            run.pauses_since_safepoint += kind in ("pause", "cycle")
+            if kind == "safepoint":
+                run.pauses_since_safepoint = 0
         if kind == "safepoint" and not run.has_safepoints:
             run.has_safepoints, self._coverage = True, None
         elif kind in ("concurrent", "cycle") and event.concurrent_cpu_seconds is None:

@@ -87,5 +87,5 @@ class Overlap(Struct, omit_defaults=True):
 def _would_have(run: Run, event: Event, position: float) -> bool:
     """Another log of the same JVM may have more tags, and so more kinds of event."""
     if event.kind == "safepoint":  # several may share a stamp, and a file may end among them
-        return run.has_safepoints and run.counted.is_well_inside(position)
+        return run.has_all_safepoints and run.counted.is_well_inside(position)
     return event.kind == ("cycle" if run.setup.hides_pauses else "pause")

@@ -24,6 +24,7 @@ RETIRED_HASHES = 16
 # By default a quarter of the CPUs collect concurrently, so four gives the usual concurrent load.
 # The load from pauses is the same for any number.
 ASSUMED_CPUS = 4
+MAX_PAUSES_AT_SAFEPOINT = 5  # a JVM that is short of memory collects several times in one
 
 
 class Run(Struct, omit_defaults=True):
@@ -39,6 +40,7 @@ class Run(Struct, omit_defaults=True):
     setup: JvmSetup = JvmSetup()
     has_header: bool = False
     has_safepoints: bool = False
+    pauses_since_safepoint: int = 0  # or cycles. It stays once it is past the maximum
     exited: bool = False
     most_workers: int = 0  # of any concurrent phase
     events: int = 0
@@ -69,6 +71,11 @@ class Run(Struct, omit_defaults=True):
     @property
     def has_clock(self) -> bool:
         return self.by_uptime is not None
+
+    @property
+    def has_all_safepoints(self) -> bool:
+        """Not if they were switched on or off, or if only a copy with more tags brought some."""
+        return self.has_safepoints and self.pauses_since_safepoint <= MAX_PAUSES_AT_SAFEPOINT
 
     @property
     def was_live(self) -> bool:

@@ -233,6 +233,15 @@ def test_many_safepoints_do_not_make_a_later_jvm_s_file_a_copy_by_chance(seed):
     assert len(stages.pauses()) == 190
 
 
+@pytest.mark.parametrize("switched_on", [False, True], ids=["from the copy", "switched on"])
+def test_a_copy_with_safepoints_is_known_to_a_run_that_has_only_some(switched_on):
+    full = lines_of("jdk11-g1-steady-safepoint")
+    few = [line for line in full[:1200] if "[safepoint" not in line]
+    files = [few + full[1200:], full[600:]] if switched_on else [few, full[900:], full[300:900]]
+    stages = in_stream(*((f"gc.log.{n}", lines) for n, lines in enumerate(files)), apart=5)
+    assert (len(stages.pauses()), len(stages.jvms())) == (115, 1)
+
+
 def stopped(uptime, micros):
     text = "Total time for which application threads were stopped"
     return f"{uptime:.3f}: {text}: {micros / 1e6:.7f} seconds"
