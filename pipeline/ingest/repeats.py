@@ -216,7 +216,9 @@ class RepeatFilter(EventCounter):
         is_distinct = run.has_clock or (event.kind == "pause" and event.heap)
         if len(self.runs.runs) == 1 or not is_distinct:
             return []
-        return [r for r in self.runs.knowing(digest, ended, NEIGHBOUR_RUNS) if r is not run]
+        others = [r for r in self.runs.knowing(digest, ended, NEIGHBOUR_RUNS) if r is not run]
+        # With no clock, the runs of a crash loop have the same pause now and then.
+        return [r for r in others if run.has_clock or not (run.has_header and r.has_header)]
 
     def _suspects(self, event: Event, ended: EndTime, digest: int) -> list[Run]:
         """The runs that may have counted an event that comes after a header, a break or a jump."""

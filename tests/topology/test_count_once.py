@@ -305,6 +305,12 @@ def test_a_copy_of_a_crash_loop_counts_once(on_disk):
     assert (result["summary"]["pause_count"], result["run_count"]) == (900, 300)
 
 
+def test_with_no_clock_two_runs_of_a_crash_loop_may_end_with_the_same_pause(on_disk):
+    runs = (log(4, None, ms) + pauses(1, start=None, first=4) for ms in (11, 12))
+    file = "gc.log", [re.sub(r"^\[[\d.]+s]", "", line) for lines in runs for line in lines]
+    assert on_disk(file)["summary"]["pause_count"] == len(in_stream(file).pauses()) == 10
+
+
 def test_one_pause_gives_no_load(on_disk):
     summary, total = on_disk(("gc.log", log(1)))["summary"], in_stream(("gc.log", log(1))).total()
     assert (summary["pause_count"], summary["gc_tot_load"]) == (1, None)
