@@ -231,8 +231,8 @@ class RepeatFilter(EventCounter):
         position = likely.position(ended) if likely else None
         if likely and position is not None and likely.observed.goes_on_with(position, event.gc_id):
             return []
-        if self._begins_ahead(event, ended):  # of what may be the late first file of one of these
-            return [run for run in covering if not run.has_header]
+        if likely and self._begins_ahead(event, ended):
+            return [run for run in covering if _may_be_start_of(likely, run)]
         return covering
 
     def _begins_ahead(self, event: Event, ended: EndTime) -> bool:
@@ -334,6 +334,11 @@ class RepeatFilter(EventCounter):
     def _rotates(self, event: Event) -> bool:
         """Whether such a log begins with a header, so that a file with none is a later one."""
         return event.gc_id is not None or self.cursor.setup.version is not None
+
+
+def _may_be_start_of(run: Run, other: Run) -> bool:
+    """Whether a run may be the late first file of another. Two that share time are two JVMs."""
+    return not (other.has_header or other.counted.is_well_inside(run.observed.last or 0))
 
 
 def _is_first(event: Event) -> bool:

@@ -269,6 +269,17 @@ def test_files_that_overlap_count_once_if_the_first_is_late(stretches, stamps):
     assert len(in_stream(*files, apart=5).pauses()) == 299
 
 
+def test_after_a_missing_file_a_restart_does_not_wait_to_be_told_from_a_long_run():
+    files = varied(15_000, seed=1, first=10), [BANNER, *varied(100, seed=2)]
+    stages = Stages(2e9)
+    for inode, lines in enumerate(files):
+        stages.send(shipped(f"gc.log.{inode}", lines, inode), batch=500).settle()
+    for value in shipped("gc.log.3", varied(3, seed=3, first=14_000), 3):
+        stages.now += 0.9  # so the log is never quiet
+        stages.step([value])
+    assert len(stages.pauses()) > 15_100
+
+
 @pytest.mark.parametrize("later", [60, 86_400], ids=["in use", "retired"])
 def test_a_copy_of_the_middle_of_a_long_run_is_known(later):
     lines = varied(15_000, seed=1)
