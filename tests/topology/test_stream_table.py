@@ -257,3 +257,21 @@ def test_streams_of_one_line_go_even_while_the_pipeline_lags(monkeypatch):
         stages.wait(1).send(filebeat(pauses(1), host=f"bad-{number}"))
     assert in_use(stages.wait(2).lag(20)) == {"real", "bad-7", "bad-8"}
     assert stages.settle().total("app").pause_count == 3 + 9
+
+
+def test_timers_that_fall_due_together_are_spread_over_ticks(monkeypatch):
+    monkeypatch.setattr(parse, "TIMERS_PER_TICK", 2)
+    stages = Stages()
+    stages.send(value for host in "abcde" for value in filebeat(pauses(2)[1:], host=host)).lag(20)
+    assert [len(stages.wait(1).pauses()) for _ in range(4)] == [2, 4, 5, 5]
+
+
+def test_streams_whose_timers_are_not_due_do_not_hold_up_one_whose_timer_is(monkeypatch):
+    monkeypatch.setattr(parse, "TIMERS_PER_TICK", 2)
+    stages = Stages()
+    for host in "abcd":
+        *values, _lost, last = filebeat(header() + pauses(2), host=host)
+        stages.send([*values, last])
+    stages.send(filebeat(pauses(2)[1:], host="headless")).wait(5)
+    assert [pause.host for pause in stages.pauses()] == ["headless"]
+    assert len(stages.settle().pauses()) == 5

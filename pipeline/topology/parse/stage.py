@@ -47,6 +47,8 @@ STREAM_WAITING_BYTES = 400_000
 SHARED_WAITING_BYTES = 20_000_000
 QUOTED_GAP_SECONDS = 0.2  # between pauses; to keep the lines of more would cost too much
 SWEEP_SECONDS = 2
+# After a lag, a full table's timers are all due, and the output of them all would take much memory.
+TIMERS_PER_TICK = 500
 # A full partition's checkpoints are further apart, so that each delta of an app sums more JVMs.
 STREAMS_PER_SECOND, LONGEST_CHECKPOINT_SECONDS = 1500, 1.4
 
@@ -77,7 +79,8 @@ class ParseStage:
         self.store = StreamTable(stored)
         self._counts, self._preaggregator = counts, PreAggregator(window_seconds)
         self._emitter = Emitter(self._preaggregator, partitions, rules, counts)
-        self._holding = {name for name, stream in self.store.entries.items() if stream.holding}
+        # The streams that wait for a timer. The first is the one that was looked at longest ago.
+        self._holding = {name: None for name, s in self.store.entries.items() if s.holding}
         self._throttle = Throttle(self.store, counts)
         self._swept_at = self._checked_at = self._ticked_at = self._drained_at = 0.0
         self._policy = rules.policy
@@ -130,15 +133,16 @@ class ParseStage:
     def tick(self, clock: ProcessingTime) -> None:
         self._ticked_at = clock.now
         if clock.steady_since is not None:
-            self._holding &= self.store.entries.keys()
-            holding = self._up_to_date(self._holding, clock)
+            self._holding = {name: None for name in self._holding if name in self.store.entries}
+            holding = self._up_to_date(self._holding, clock)[:TIMERS_PER_TICK]
             self._run(holding, self._advance, self._diagnose, self._publish)
-            if clock.now - self._swept_at >= SWEEP_SECONDS:
-                self._swept_at = clock.now
+        if clock.now - self._swept_at >= SWEEP_SECONDS:
+            self._swept_at = clock.now
+            self._evict_strays(clock)
+            if clock.steady_since is not None:
                 self._sweep(clock)
         if clock.now - self._checked_at >= CHECK_SECONDS:
             self._checked_at = clock.now
-            self._evict_strays(clock)
             # A deferred stream's silence may be ours, but its findings must still alert.
             stopped, is_behind = ProcessingTime(clock.now), self._throttle.is_behind
             streams = self.store.entries.items()
@@ -273,7 +277,9 @@ class ParseStage:
 
     def _advance(self, batch: LogBatch) -> None:
         self._assembler(batch).advance()
-        (self._holding.add if batch.stream.holding else self._holding.discard)(batch.name)
+        self._holding.pop(batch.name, None)
+        if batch.stream.holding:
+            self._holding[batch.name] = None
 
     def _diagnose(self, batch: LogBatch) -> None:
         place_earlier(batch.results)
@@ -292,7 +298,7 @@ class ParseStage:
 
     def _stop_waiting(self, batch: LogBatch) -> None:
         self._assembler(batch).retire()
-        self._holding.discard(batch.name)
+        self._holding.pop(batch.name, None)
 
     def _shrink(self, batch: LogBatch) -> None:
         self._emitter.retire(batch.stream, batch.clock.now)
@@ -310,7 +316,7 @@ class ParseStage:
         anew.profiled, anew.active_at = stream.profiled, clock.now
         anew.deferral, anew.since = stream.deferral, stream.since
         self.store.put(batch.name, anew)
-        self._holding.discard(batch.name)
+        self._holding.pop(batch.name, None)
 
 
 def _unpack(record: InputRecord) -> ByStream:
