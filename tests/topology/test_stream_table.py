@@ -275,3 +275,15 @@ def test_streams_whose_timers_are_not_due_do_not_hold_up_one_whose_timer_is(monk
     stages.send(filebeat(pauses(2)[1:], host="headless")).wait(5)
     assert [pause.host for pause in stages.pauses()] == ["headless"]
     assert len(stages.settle().pauses()) == 5
+
+
+@pytest.mark.parametrize("is_rotated", [False, True], ids=["behind a gap", "in the next file"])
+def test_a_pause_is_no_hang_while_its_end_may_be_among_lines_that_wait(monkeypatch, is_rotated):
+    monkeypatch.setattr(parse, "TIMERS_PER_TICK", 0)
+    begins = PAUSE_BEGINS.replace(decorators(100, T0), decorators(21, T0))
+    log = [*collections([young()] * 20), begins, line(20, 22, full(ms=1000)), line(21, 23, young())]
+    *values, _lost, end = filebeat(log)
+    stages = Stages(T0 + 23).send(values)
+    stages.send(filebeat(log[-2:], path="/logs/gc.log.1") if is_rotated else [end])
+    assert stages.wait(120).firing() == []
+    assert "hung-in-gc" not in [finding.code for finding in stages.of(Finding)]

@@ -163,6 +163,8 @@ class LivenessCheck:
         # Other lines don't end a pause. But up to JDK 8, they may have garbled its end.
         if stream.paused_at is None or not isinstance(furthest.reader.current, UnifiedReader):
             stream.paused_at = self._heard_at
+        if stream.waiting_bytes:  # its end may be among those lines, so nothing more is proven
+            return stream.silent_until - stream.paused_at
         return self._silence(stream.paused_at)
 
 
