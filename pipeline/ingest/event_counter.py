@@ -167,10 +167,11 @@ class EventCounter:
         cursor, kind, spans = self.cursor, event.kind, []
         run.events += 1
         event.run, event.sequence, event.collector = run.id, run.events, run.setup.collector
-        if run.pauses_since_safepoint <= MAX_PAUSES_AT_SAFEPOINT:
-            run.pauses_since_safepoint += kind in ("pause", "cycle")
-            if kind == "safepoint":
-                run.pauses_since_safepoint = 0
+        run.pauses_since_safepoint += kind in ("pause", "cycle")
+        if run.pauses_since_safepoint > MAX_PAUSES_AT_SAFEPOINT:
+            run.lacks_safepoints_until = max(run.lacks_safepoints_until, cursor.position or 0.0)
+        if kind == "safepoint":
+            run.pauses_since_safepoint = 0
         if kind == "safepoint" and not run.has_safepoints:
             run.has_safepoints, self._coverage = True, None
         elif kind in ("concurrent", "cycle") and event.concurrent_cpu_seconds is None:

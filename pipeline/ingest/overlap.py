@@ -34,8 +34,13 @@ class RunMatch(Struct, array_like=True):
                 self.follows_match, self.misses = False, self.misses + 1
         self.position = position
 
-    def proves(self, run: Run) -> bool:
-        """With no clock, one known event is enough where two files share just a line."""
+    def proves(self, run: Run, reading: Run | None) -> bool:
+        """With no clock, one known event is enough where two files share just a line.
+
+        Not between runs that each have a header: those of a crash loop share a pause now and then.
+        """
+        if reading and reading is not run and reading.has_header and run.has_header:
+            return self.matches > self.misses
         edges = [edge for counted in run.counted.ranges for edge in (counted.first, counted.last)]
         is_at_edge = not run.has_clock and self.follows_match and self.position in edges
         return self.matches > self.misses or is_at_edge
@@ -72,9 +77,10 @@ class Overlap(Struct, omit_defaults=True):
             self.events.append(event)
         return is_inside
 
-    def proven_copy_of(self, index: RunIndex) -> Run | None:
+    def proven_copy_of(self, index: RunIndex, reading: Run | None) -> Run | None:
+        """`reading` is the run that the same file held just before these events."""
         runs = filter(None, map(index.get, self.runs))
-        return next((run for run in runs if self.runs[run.id].proves(run)), None)
+        return next((run for run in runs if self.runs[run.id].proves(run, reading)), None)
 
     def presumed_copy_of(self, index: RunIndex) -> Run | None:
         unopposed = (
@@ -87,5 +93,5 @@ class Overlap(Struct, omit_defaults=True):
 def _would_have(run: Run, event: Event, position: float) -> bool:
     """Another log of the same JVM may have more tags, and so more kinds of event."""
     if event.kind == "safepoint":  # several may share a stamp, and a file may end among them
-        return run.has_all_safepoints and run.counted.is_well_inside(position)
+        return run.has_all_safepoints_at(position) and run.counted.is_well_inside(position)
     return event.kind == ("cycle" if run.setup.hides_pauses else "pause")

@@ -33,7 +33,7 @@ class RepeatFilter(EventCounter):
     @property
     def is_replaying(self) -> bool:
         overlap = self.cursor.overlap
-        return bool(overlap.proven_copy_of(self.runs)) if overlap else self.cursor.replaying
+        return bool(self._proven_copy(overlap)) if overlap else self.cursor.replaying
 
     def take(self, event: Event) -> None:
         digest = event_hash(event, ended := EndTime.of(event))
@@ -80,7 +80,7 @@ class RepeatFilter(EventCounter):
     def settle(self) -> None:
         """The log is quiet. Events that only look like a copy go on waiting, lest they be lost."""
         if overlap := self.cursor.overlap:
-            is_proven = overlap.proven_copy_of(self.runs)
+            is_proven = self._proven_copy(overlap)
             overlap.awaits_proof = not is_proven and bool(overlap.presumed_copy_of(self.runs))
             if not overlap.awaits_proof:
                 self.decide()
@@ -95,7 +95,7 @@ class RepeatFilter(EventCounter):
     def _decide(self, overlap: Overlap, following: EndTime | None) -> None:
         cursor, events = self.cursor, overlap.events
         first, ended = events[0], EndTime.of(events[0])
-        if run := overlap.proven_copy_of(self.runs):
+        if run := self._proven_copy(overlap):
             self._replay(events, run)
         elif run := overlap.presumed_copy_of(self.runs):
             self.result.unverified += len(events)
@@ -118,6 +118,9 @@ class RepeatFilter(EventCounter):
                     self.result.repeats.append(event)
                 else:
                     self.count(event, ended, digest, run)
+
+    def _proven_copy(self, overlap: Overlap) -> Run | None:
+        return overlap.proven_copy_of(self.runs, self.run if self._is_within_file() else None)
 
     def _reach_break(self, events: int) -> None:
         cursor = self.cursor
@@ -216,9 +219,7 @@ class RepeatFilter(EventCounter):
         is_distinct = run.has_clock or (event.kind == "pause" and event.heap)
         if len(self.runs.runs) == 1 or not is_distinct:
             return []
-        others = [r for r in self.runs.knowing(digest, ended, NEIGHBOUR_RUNS) if r is not run]
-        # With no clock, the runs of a crash loop have the same pause now and then.
-        return [r for r in others if run.has_clock or not (run.has_header and r.has_header)]
+        return [r for r in self.runs.knowing(digest, ended, NEIGHBOUR_RUNS) if r is not run]
 
     def _suspects(self, event: Event, ended: EndTime, digest: int) -> list[Run]:
         """The runs that may have counted an event that comes after a header, a break or a jump."""
@@ -231,8 +232,6 @@ class RepeatFilter(EventCounter):
         position = likely.position(ended) if likely else None
         if likely and position is not None and likely.observed.goes_on_with(position, event.gc_id):
             return []
-        if likely and self._begins_ahead(event, ended):
-            return [run for run in covering if _may_be_start_of(likely, run)]
         return covering
 
     def _begins_ahead(self, event: Event, ended: EndTime) -> bool:
@@ -334,11 +333,6 @@ class RepeatFilter(EventCounter):
     def _rotates(self, event: Event) -> bool:
         """Whether such a log begins with a header, so that a file with none is a later one."""
         return event.gc_id is not None or self.cursor.setup.version is not None
-
-
-def _may_be_start_of(run: Run, other: Run) -> bool:
-    """Whether a run may be the late first file of another. Two that share time are two JVMs."""
-    return not (other.has_header or other.counted.is_well_inside(run.observed.last or 0))
 
 
 def _is_first(event: Event) -> bool:

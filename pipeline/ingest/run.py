@@ -40,7 +40,8 @@ class Run(Struct, omit_defaults=True):
     setup: JvmSetup = JvmSetup()
     has_header: bool = False
     has_safepoints: bool = False
-    pauses_since_safepoint: int = 0  # or cycles. It stays once it is past the maximum
+    pauses_since_safepoint: int = 0  # or cycles
+    lacks_safepoints_until: float = -math.inf
     exited: bool = False
     most_workers: int = 0  # of any concurrent phase
     events: int = 0
@@ -73,11 +74,6 @@ class Run(Struct, omit_defaults=True):
         return self.by_uptime is not None
 
     @property
-    def has_all_safepoints(self) -> bool:
-        """Not if they were switched on or off, or if only a copy with more tags brought some."""
-        return self.has_safepoints and self.pauses_since_safepoint <= MAX_PAUSES_AT_SAFEPOINT
-
-    @property
     def was_live(self) -> bool:
         """Its lines came as they were written, so its start is known even with no dates."""
         return self.clock_sync is not None and self.clock_sync.offset is not None
@@ -88,6 +84,10 @@ class Run(Struct, omit_defaults=True):
         if not self.by_uptime or self.origin is not None:
             return None
         return self.guessed_origin if self.moved_start is None else self.moved_start
+
+    def has_all_safepoints_at(self, position: float) -> bool:
+        """They may have been switched on or off, or only a copy with more tags brought some."""
+        return self.has_safepoints and position > self.lacks_safepoints_until
 
     def learn(self, setup: JvmSetup) -> None:
         told = {name: value for name, value in asdict(setup).items() if value is not None}

@@ -215,12 +215,13 @@ def test_a_later_jvm_s_file_is_no_copy_of_the_middle_of_a_long_run(first):
     assert len(stages.pauses()) == 15_300
 
 
-def with_safepoints(n, seed, first=0):
-    """As `varied`, with 50 safepoints before each pause."""
+def with_safepoints(n, seed, first=0, each=50):
+    """As `varied`, with safepoints before each pause."""
     chance, text = random.Random(seed), "{:.3f}: {}: {:.7f} seconds"
     stopped = "Total time for which application threads were stopped"
     for at, line in enumerate(varied(n, seed, first), first):
-        yield from (text.format(at + k / 51, stopped, chance.random() / 1e3) for k in range(1, 51))
+        for k in range(1, each + 1):
+            yield text.format(at + k / (each + 1), stopped, chance.random() / 1e3)
         yield line
 
 
@@ -269,15 +270,42 @@ def test_files_that_overlap_count_once_if_the_first_is_late(stretches, stamps):
     assert len(in_stream(*files, apart=5).pauses()) == 299
 
 
-def test_after_a_missing_file_a_restart_does_not_wait_to_be_told_from_a_long_run():
+def test_after_a_missing_file_a_restart_is_soon_told_from_a_long_run():
     files = varied(15_000, seed=1, first=10), [BANNER, *varied(100, seed=2)]
     stages = Stages(2e9)
     for inode, lines in enumerate(files):
         stages.send(shipped(f"gc.log.{inode}", lines, inode), batch=500).settle()
-    for value in shipped("gc.log.3", varied(3, seed=3, first=14_000), 3):
+    for value in shipped("gc.log.3", varied(30, seed=3, first=14_000), 3):
         stages.now += 0.9  # so the log is never quiet
         stages.step([value])
     assert len(stages.pauses()) > 15_100
+    assert len(stages.settle().pauses()) == 15_130
+
+
+@pytest.mark.parametrize("header_lines", [[], [BANNER]], ids=["first seen mid-life", "whole"])
+def test_after_a_restart_a_copy_of_the_run_before_counts_once(header_lines):
+    before = varied(1000, seed=1, first=10)
+    files = [*header_lines, *before], [BANNER, *varied(100, seed=2)], before[400:700]
+    stages = in_stream(*((f"gc.log.{n}", lines) for n, lines in enumerate(files)), apart=5)
+    assert len(stages.pauses()) == 1100
+
+
+@pytest.mark.parametrize("late", [slice(None), slice(80)], ids=["a copy", "the first file"])
+def test_with_no_clock_a_late_header_after_a_restart_counts_nothing_twice(late):
+    one, two = (
+        [BANNER, *(line.split(": ", 1)[1] for line in varied(150, seed))] for seed in (1, 2)
+    )
+    files = one, two[50:], two[late]
+    stages = in_stream(*((f"gc.log.{n}", lines) for n, lines in enumerate(files)), apart=5)
+    assert len(stages.pauses()) == 300
+
+
+def test_safepoints_tell_another_jvm_from_where_they_were_switched_on():
+    one = [*varied(10, seed=1), *with_safepoints(30, 1, first=10, each=300)]
+    files = ("gc.log.0", one), ("gc.log.1", list(with_safepoints(10, 2, first=30, each=300)))
+    stages = in_stream(*files, apart=5)
+    assert (len(stages.pauses()), len(stages.jvms())) == (50, 2)
+    assert not stages.counts["unverified_lines", ""]
 
 
 @pytest.mark.parametrize("later", [60, 86_400], ids=["in use", "retired"])
