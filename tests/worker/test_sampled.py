@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import msgspec
 import pytest
 
+from pipeline.analysis.statistics.load import LEAST_OBSERVED_SECONDS
 from tests.support.cluster import GCSTREAM
 from tests.support.corpus import analyzed
 from tests.support.needs import data, program
@@ -59,6 +60,9 @@ def test_jstat_and_the_log_of_a_live_jvm_agree_and_stay_apart(cluster, tmp_path)
     def loads():
         return {sample.labels["source"] for sample in worker.samples("gc_tot_load", scope="app")}
 
+    def logged_seconds():
+        return analyzed([log])["summary"]["observed_seconds"] or 0
+
     with ExitStack() as stack:
         load = "steady", "seconds=600", "alloc_mb_s=300", "window_kb=16000"
         jvm = stack.enter_context(running(program("java"), *flags, "Workload", *load, cwd=tmp_path))
@@ -76,6 +80,8 @@ def test_jstat_and_the_log_of_a_live_jvm_agree_and_stay_apart(cluster, tmp_path)
         ship = [*GCSTREAM, "ship", "-", "--app", "shop"]
         shipper = stack.enter_context(running(*ship, stdin=jstat.stdout, env=cluster.environment()))
         wait_for(lambda: loads() == {"jstat"}, "jstat to be live for long enough to have a load")
+        # The log is observed only from its first pause, which is late on a busy machine.
+        wait_for(lambda: logged_seconds() > LEAST_OBSERVED_SECONDS + 1, "the log to have a load")
         jvm.terminate()
         jvm.wait()
         assert shipper.wait(200) == 0
@@ -93,4 +99,3 @@ def test_jstat_and_the_log_of_a_live_jvm_agree_and_stay_apart(cluster, tmp_path)
     assert paused["log"] == pytest.approx(analyzed([log])["summary"]["pause_total_seconds"])
     assert paused["jstat"] + unseen == pytest.approx(paused["log"], rel=0.05)
     wait_for(lambda: loads() == {"log", "jstat"}, "a load from each")
-    print(paused, unseen)
