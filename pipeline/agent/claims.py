@@ -2,9 +2,10 @@
 
 import fcntl
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from pipeline.model.labels import Labels
@@ -35,3 +36,21 @@ class ClaimsFolder:
         with (self.folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
+
+
+def log_finder(name_of: Callable[[str], str]) -> Callable[[Path], list[Path]]:
+    """Gives the files that are left of a log. It lists a folder once, as one may hold thousands."""
+
+    @cache
+    def logs_in(folder: Path) -> dict[str, list[Path]]:
+        logs: dict[str, list[Path]] = {}
+        for file in folder.iterdir() if folder.is_dir() else ():
+            logs.setdefault(name_of(file.name), []).append(file)
+        return logs
+
+    def files_of(log: Path) -> list[Path]:
+        # A member of an archive, or a log's content, has a file in place of a folder.
+        place = next((part for part in log.parents if part.is_file()), log)
+        return logs_in(place.parent).get(name_of(place.name), [])
+
+    return files_of

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePath
 
+from pipeline.agent.file_identity import file_identity
 from pipeline.agent.filebeat import FileLine
-from pipeline.agent.path_claims import LogPathClaims
+from pipeline.agent.path_claims import Claim, LogPathClaims
 from pipeline.files.signature import SignatureFinder
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels
@@ -23,7 +24,10 @@ class _SentFile:
 
 
 class ContentClaims:
-    """A file is known by its first pause while it stays in place, and by its signature anywhere."""
+    """A file is known by its first pause while it stays in place, and by its signature anywhere.
+
+    One that was shipped before it had a signature is known by its inode and its first event.
+    """
 
     def __init__(self, paths: LogPathClaims) -> None:
         self._paths = paths
@@ -32,7 +36,13 @@ class ContentClaims:
     def claimed(self, labels: Labels, real: PurePath, found: SignatureFinder) -> str | None:
         here = found.first and self._paths.claimed(labels, _in_place(real, found.first))
         anywhere = found.signature and self._paths.claimed(labels, _anywhere(found.signature))
-        return here or anywhere
+        return here or anywhere or self._before_move(labels, real, found)
+
+    def claim(self, labels: Labels, real: PurePath, found: SignatureFinder, path: str) -> None:
+        if found.signature:
+            self._paths.record(labels, _anywhere(found.signature), path)
+        elif identity := file_identity(real):
+            self._paths.replace(labels, key := _anywhere(identity), Claim(str(key), path))
 
     def claim_in_place(
         self, labels: Labels, real: PurePath, found: SignatureFinder, path: str
@@ -47,10 +57,20 @@ class ContentClaims:
         if line.offset == 0:  # all logs of one JDK 8 build have one fingerprint
             file.finder, file.claimed_at = SignatureFinder(), -math.inf
         if file.finder.is_searching:
+            earliest = file.finder.earliest
             file.finder.read(line.text.split("\n"))
+            if file.finder.earliest and not (earliest or file.finder.signature):
+                self._paths.record(labels, _in_place(PurePath(path), file.finder.earliest), path)
         if file.finder.signature and time.monotonic() - file.claimed_at > _RENEWAL_SECONDS:
             self._paths.record(labels, _anywhere(file.finder.signature), path)
             file.claimed_at = time.monotonic()
+
+    def _before_move(self, labels: Labels, real: PurePath, found: SignatureFinder) -> str | None:
+        """The first event shows that no other JVM has overwritten the file since."""
+        if not (found.earliest and (identity := file_identity(real))):
+            return None
+        path = self._paths.claimed(labels, _anywhere(identity))
+        return path and self._paths.claimed(labels, _in_place(PurePath(path), found.earliest))
 
 
 def _in_place(real: PurePath, pause: str) -> PurePath:

@@ -1,5 +1,6 @@
 """Chooses the path for each file that appears, or is written anew, while a log is followed."""
 
+import errno
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -49,22 +50,33 @@ class FollowedPaths:
     def _look_at(self, path: Path) -> str:
         """Links are resolved anew for each file, as `current` may have moved on."""
         file = LogFile(path)
+        chosen = self._first.pop(path, None)
+        if _awaits_first_row(path):  # the follower asks again at its next poll
+            raise FileNotFoundError(errno.ENOENT, "it has no row yet", path.name)
         start, modified = start_of(file), file.modified
-        chosen = self._first.pop(path, None) or self._choose(file, start)
+        if not chosen:
+            found = SignatureFinder(lines_of(file))
+            chosen = self._paths.by_content(file, found) or self._for_new_content(file, start)
+            self._paths.record(file, found, chosen)
         # A follower opens old rotated files too.
         if not (latest := self._latest.get(name_of(file))) or modified >= latest.modified:
             self._latest[name_of(file)] = _LatestFile(chosen, start, modified)
         return chosen
 
-    def _choose(self, file: LogFile, start: FileStart) -> str:
-        if known := self._paths.by_content(file, SignatureFinder(lines_of(file))):
-            return known
+    def _for_new_content(self, file: LogFile, start: FileStart) -> str:
         if (latest := self._latest.get(name_of(file))) and goes_on(start, latest.start):
             return latest.path
         original = self._originals.get(name_of(file))
         if original and (name_of(file) in self._forms or _is_copy_again(file, original)):
-            return self._paths.by_place(original)
-        return self._paths.by_place(file)
+            return self._paths.by_place(file, original)
+        return self._paths.by_place(file, file)
+
+
+def _awaits_first_row(path: Path) -> bool:
+    """The header of jstat does not show whose file it is."""
+    with path.open("rb") as file:
+        head = file.read(_COMPARED_BYTES)
+    return b" YGC " in head and head.count(b"\n") < 2
 
 
 def _is_copy_again(file: LogFile, original: LogFile) -> bool:

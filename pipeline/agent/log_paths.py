@@ -1,22 +1,26 @@
 """Chooses the path for each file of one log, so that a worker counts it once wherever it lies."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 from pipeline.agent.content_claims import ContentClaims
+from pipeline.agent.jstat_claims import JstatClaims, JstatFile
 from pipeline.agent.path_claims import LogPathClaims, real_path
 from pipeline.files.logs import Log, start_of
-from pipeline.files.same_jvm import files_of_one_jvm
+from pipeline.files.same_jvm import files_of_one_jvm, parts_in
 from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import LogFile, lines_of
-from pipeline.ingest.log_names import is_live, without_rotation
+from pipeline.ingest.log_names import is_compressed, is_live, without_rotation
 from pipeline.ingest.session import FileStart
 from pipeline.model.labels import Labels
 
 _DRIFT_SECONDS = 60  # between a JVM's uptime and the date, from one of its files to the next
+# Of the files that were shipped earlier, so many are compared with the new ones.
+_COMPARED_FILES, _COMPARED_BYTES = 200, 256 << 20
+_COMPRESSION_RATIO = 10
 
 Pair = tuple[LogFile, LogFile]
 
@@ -26,7 +30,6 @@ class ChosenPath(NamedTuple):
     original: LogFile  # the file itself, unless another of its run has given it the path
 
 
-@dataclass
 class LogPaths:
     """A file goes where its content went before, or else with the other files of its JVM's run.
 
@@ -34,32 +37,65 @@ class LogPaths:
     log lies is its own.
     """
 
-    places: LogPathClaims
-    contents: ContentClaims
-    labels: Labels
+    def __init__(self, places: LogPathClaims, contents: ContentClaims, labels: Labels) -> None:
+        self._places, self._contents, self._labels = places, contents, labels
+        self._jstat = JstatClaims(places, labels)
 
-    def choose(self, log: Log) -> dict[LogFile, ChosenPath]:
-        pairs = list(files_of_one_jvm(log)) if len(set(map(name_of, log))) > 1 else []
-        ranked = _original_first(log, set(chain.from_iterable(pairs)))
-        ranked.sort(key=lambda file: not self.places.claimed(self.labels, real_path(file.path)))
+    def choose(self, logs: Sequence[Log]) -> dict[LogFile, ChosenPath]:
+        runs = [run for log in logs for run in self._runs_of(log)]
+        found = {file: SignatureFinder(lines_of(file)) for run in runs for file in run}
+        new = [run for run in runs if not any(self.by_content(f, found[f]) for f in run)]
+        overlaps = self._by_overlap(list(chain.from_iterable(new)))
+        # Copying may have changed the times of rotated files, so the live one chooses for all.
+        places: dict[str, str] = {}
         chosen = {}
-        for run in _runs(ranked, [*pairs, *_continuations(log)]):
-            found = {file: SignatureFinder(lines_of(file)) for file in run}
-            known = {file: self.by_content(file, found[file]) for file in run}
-            path = next(filter(None, known.values()), None) or self.by_place(run[0])
+        for run in runs:
+            known = {file: self.by_content(file, found[file]) or overlaps.get(file) for file in run}
+            if not (path := next(filter(None, known.values()), places.get(name_of(run[0])))):
+                path = places[name_of(run[0])] = self.by_place(run[0], run[0])
             for file in run:
                 chosen[file] = ChosenPath(known[file] or path, run[0])
-                if without_rotation(own := chosen[file].path) != name_of(file):
-                    self.contents.claim_in_place(
-                        self.labels, real_path(file.path), found[file], own
-                    )
+                self.record(file, found[file], chosen[file].path)
         return chosen
 
     def by_content(self, file: LogFile, found: SignatureFinder) -> str | None:
-        return self.contents.claimed(self.labels, real_path(file.path), found)
+        return self._contents.claimed(self._labels, real_path(file.path), found)
 
-    def by_place(self, file: LogFile) -> str:
-        return self.places.claim(self.labels, real_path(file.path), file.path.absolute())
+    def by_place(self, file: LogFile, original: LogFile) -> str:
+        """The path of the original's place, or a numbered one if another JVM's jstat has that."""
+        real, fits = real_path(original.path), partial(self._jstat.fits, JstatFile.of(file))
+        return self._places.claim(self._labels, real, original.path.absolute(), fits)
+
+    def record(self, file: LogFile, found: SignatureFinder, path: str) -> None:
+        real = real_path(file.path)
+        self._contents.claim(self._labels, real, found, path)
+        if without_rotation(path) != name_of(file):
+            self._contents.claim_in_place(self._labels, real, found, path)
+        self._jstat.record(file, path)
+
+    def _runs_of(self, log: Log) -> list[list[LogFile]]:
+        pairs = list(files_of_one_jvm(log)) if len(set(map(name_of, log))) > 1 else []
+        ranked = _original_first(log, set(chain.from_iterable(pairs)))
+        ranked.sort(key=lambda file: not self._places.claimed(self._labels, real_path(file.path)))
+        return _runs(ranked, [*pairs, *_continuations(log)])
+
+    def _by_overlap(self, new: Sequence[LogFile]) -> dict[LogFile, str]:
+        """For those that are a part of a file that was shipped before, or have one as a part."""
+        files = _within_limits(self._places.recorded_files(self._labels) if new else ())
+        known = ((file, self.by_content(file, SignatureFinder(lines_of(file)))) for file in files)
+        if not (paths := {file: path for file, path in known if path}):
+            return {}
+        as_whole = {whole: paths[part] for part, whole in parts_in(paths, new)}
+        return as_whole | {part: paths[whole] for part, whole in parts_in(new, paths)}
+
+
+def _within_limits(files: Iterable[LogFile]) -> Iterator[LogFile]:
+    room = _COMPARED_BYTES
+    for file in islice(files, _COMPARED_FILES):
+        size = file.size * (_COMPRESSION_RATIO if is_compressed(file.path.name) else 1)
+        if size <= room:
+            room -= size
+            yield file
 
 
 def name_of(file: LogFile) -> str:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline.agent.claims import ClaimsFolder
+from pipeline.agent.claims import ClaimsFolder, log_finder
 from pipeline.ingest.log_names import log_name
 from pipeline.model.labels import Labels
 
@@ -23,8 +23,5 @@ class JvmNameClaims(ClaimsFolder):
 
 
 def has_files(log: Path) -> bool:
-    if log.exists():  # its folder may hold thousands of logs, each with a claim
-        return True
-    if not log.parent.is_dir():  # a member's path has its archive in place of a folder
-        return any(folder.is_file() for folder in log.parents)
-    return log_name(log.name) in (log_name(file.name) for file in log.parent.iterdir())
+    """A name outlasts a restart, so the files of any %p or %t count."""
+    return log.exists() or bool(log_finder(log_name)(log))

@@ -2,18 +2,26 @@
 
 import os
 import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
 from itertools import chain, count
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
-from pipeline.agent.claims import ClaimsFolder
+from pipeline.agent.claims import ClaimsFolder, log_finder
+from pipeline.files.source import LogFile
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels
 
 # Workers forget a log after this time, and would count its lines again.
 REMEMBERED_SECONDS = 30 * 86_400
 _CLAIMS_PER_SWEEP = 1000
+
+
+class Claim(NamedTuple):
+    real: str = ""
+    path: str = ""
+    note: str = ""
 
 
 class LogPathClaims(ClaimsFolder):
@@ -27,48 +35,73 @@ class LogPathClaims(ClaimsFolder):
 
     def claimed(self, labels: Labels, real: PurePath) -> str | None:
         """It takes no lock, so it also works in a folder that has become read-only."""
-        return self._read(labels, real)[1] or None
+        return self.read(labels, real).path or None
 
-    def claim(self, labels: Labels, real: PurePath, wanted: PurePath) -> str:
-        """The path for this log's lines: `wanted`, unless it has been shipped under another.
+    def claim(
+        self, labels: Labels, real: PurePath, wanted: PurePath, fits: Callable[[str], bool] = bool
+    ) -> str:
+        """The path for this log's lines: the one that it had, or else `wanted`, if that `fits`.
 
         No two logs get one path, or a worker would mix their rows of jstat.
         """
         path = os.path.normpath(wanted)
         with suppress(OSError), self._locked():
-            path = self.claimed(labels, real) or self._free_path(labels, real, path)
-            for key in dict.fromkeys((real, PurePath(path))):
-                self._write(labels, key, real, path)
+            paths = chain([self.claimed(labels, real)], self._free_paths(labels, real, path))
+            path = next(filter(fits, filter(None, paths)))
+            self._write(labels, real, Claim(str(real), path))
+            self._write_once(labels, PurePath(path), Claim(str(real), path))
         return self.claimed(labels, real) or path
 
     def record(self, labels: Labels, content: PurePath, path: str) -> None:
         """Unlike logs, many contents may have one path. An earlier claim stands."""
         with suppress(OSError), self._locked():
-            self._write(labels, content, content, path)
+            self._write_once(labels, content, Claim(str(content), path))
 
-    def _free_path(self, labels: Labels, real: PurePath, wanted: str) -> str:
+    def replace(self, labels: Labels, key: PurePath, claim: Claim) -> None:
+        with suppress(OSError), self._locked():
+            self._write(labels, key, claim)
+
+    def read(self, labels: Labels, key: PurePath) -> Claim:
+        with suppress(OSError):
+            return _claim_in(self._file(labels, key))
+        return Claim()
+
+    def recorded_files(self, labels: Labels) -> Iterator[LogFile]:
+        """Those that still lie where a log with these labels was shipped from, the latest first."""
+        used: dict[Path, float] = {}
+        for file in self.folder.glob("*.path"):
+            with suppress(OSError):
+                if file == self._file(labels, log := Path(_claim_in(file).real)):
+                    used[log] = file.stat().st_mtime
+        files_of, seen = log_finder(without_rotation), set[Path]()
+        for log in sorted(used, key=used.__getitem__, reverse=True):
+            with suppress(OSError):
+                if seen.isdisjoint(paths := files_of(log)):  # a log may have several claims
+                    seen.update(paths)
+                    for path in filter(Path.is_file, paths):
+                        yield LogFile(path, path.stat().st_size, named=False)
+
+    def _free_paths(self, labels: Labels, real: PurePath, wanted: str) -> Iterator[str]:
         """To a worker, gc-pid2.log is another log of the JVM that is called gc.log."""
         log, own = PurePath(without_rotation(wanted)), without_rotation(str(real))
 
         def is_free(path: str) -> bool:
-            owner = self._read(labels, PurePath(path))[0]
+            owner = self.read(labels, PurePath(path)).real
             return not owner or without_rotation(str(real_path(Path(owner)))) == own
 
         numbered = (str(log.with_stem(f"{log.stem}-pid{n}")) for n in count(2))
-        return next(filter(is_free, chain([wanted], numbered)))
+        return filter(is_free, chain([wanted], numbered))
 
-    def _read(self, labels: Labels, key: PurePath) -> tuple[str, str]:
-        with suppress(OSError):
-            return _paths_in(self._file(labels, key))
-        return "", ""
+    def _write_once(self, labels: Labels, key: PurePath, claim: Claim) -> None:
+        self._write(labels, key, held if (held := self.read(labels, key)).path else claim)
 
-    def _write(self, labels: Labels, key: PurePath, real: PurePath, path: str) -> None:
-        file = self._file(labels, key)
-        if self.claimed(labels, key):
+    def _write(self, labels: Labels, key: PurePath, claim: Claim) -> None:
+        file, held = self._file(labels, key), self.read(labels, key)
+        if (held.path, held.note) == (claim.path, claim.note):
             file.touch()
             return
         # A full disk must not leave half a path.
-        (draft := self.folder / "draft").write_bytes(os.fsencode(f"{real}\0{path}"))
+        (draft := self.folder / "draft").write_bytes(os.fsencode("\0".join(filter(None, claim))))
         draft.replace(file)
         if self._made % _CLAIMS_PER_SWEEP == 0:
             self._delete_lapsed()
@@ -78,15 +111,12 @@ class LogPathClaims(ClaimsFolder):
         return self.folder / f"{self._key(labels, without_rotation(str(real)))}.path"
 
     def _delete_lapsed(self) -> None:
-        logs_in = cache(_logs_in)  # one folder may hold thousands
+        files_of = log_finder(without_rotation)
         for file in self.folder.glob("*.path"):
             with suppress(OSError):
-                if time.time() - file.stat().st_mtime > REMEMBERED_SECONDS:
-                    log = Path(_paths_in(file)[0])
-                    # A member of an archive, or a log's content, has a file in place of a folder.
-                    place = next((part for part in log.parents if part.is_file()), log)
-                    if without_rotation(place.name) not in logs_in(place.parent):
-                        file.unlink()
+                is_unused = time.time() - file.stat().st_mtime > REMEMBERED_SECONDS
+                if is_unused and not files_of(Path(_claim_in(file).real)):
+                    file.unlink()
 
 
 def path_in(log: str, file: PurePath) -> str:
@@ -100,11 +130,7 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _logs_in(folder: Path) -> set[str]:
-    return {without_rotation(file.name) for file in folder.iterdir()} if folder.is_dir() else set()
-
-
-def _paths_in(file: Path) -> tuple[str, str]:
-    paths = os.fsdecode(file.read_bytes()).split("\0")
-    is_sound = len(paths) == 2 and paths[1].startswith("/")
-    return (paths[0], paths[1]) if is_sound else ("", "")
+def _claim_in(file: Path) -> Claim:
+    fields = os.fsdecode(file.read_bytes()).split("\0")
+    is_sound = len(fields) in (2, 3) and fields[1].startswith("/")
+    return Claim(*fields) if is_sound else Claim()

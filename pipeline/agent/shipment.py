@@ -41,8 +41,9 @@ class Shipment:
 
     def send_fixed(self, shipper: Shipper) -> None:
         """Send the files that are not followed, to their very end."""
-        for log in self.logs:
-            paths = {} if self._fixed.isdisjoint(log) else _choose_paths(log, shipper)
+        logs = [log for log in self.logs if not self._fixed.isdisjoint(log)]
+        paths = _choose_paths(logs, shipper)
+        for log in logs:
             for file in filter(self._fixed.__contains__, log):
                 if file in paths:
                     path = _path_for(shipper, paths[file].path, file.path.absolute())
@@ -57,10 +58,7 @@ class Shipment:
         logs: dict[str, list[Path]] = {}
         for path in dict.fromkeys(path.absolute() for path in self.followed):
             logs.setdefault(without_rotation(str(path)), []).append(path)
-        chosen: dict[LogFile, ChosenPath] = {}
-        for log in self.logs:
-            if not self._fixed.issuperset(log):
-                chosen |= _choose_paths(log, shipper)
+        chosen = _choose_paths([x for x in self.logs if not self._fixed.issuperset(x)], shipper)
         tail_of = partial(_tail, shipper, FollowedPaths(_log_paths(shipper), chosen))
         try:
             with ExitStack() as stack:
@@ -101,8 +99,8 @@ def _log_paths(shipper: Shipper) -> LogPaths:
     return LogPaths(shipper.paths, shipper.contents, shipper.labels)
 
 
-def _choose_paths(log: Log, shipper: Shipper) -> dict[LogFile, ChosenPath]:
-    return _log_paths(shipper).choose([file for file in log if not file.is_pipe])
+def _choose_paths(logs: Sequence[Log], shipper: Shipper) -> dict[LogFile, ChosenPath]:
+    return _log_paths(shipper).choose([[f for f in log if not f.is_pipe] for log in logs])
 
 
 def _path_for(shipper: Shipper, log: str, file: Path) -> str:

@@ -1,8 +1,8 @@
 """Finds files of different names that are one JVM's: copies of a log, and two forms of jstat."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from itertools import combinations, islice, pairwise, product
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, combinations, islice, pairwise, product
 from operator import gt
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from pipeline.model.sample import Sample
 JSTAT_ROWS = 200
 MAX_COMPARED = 4  # of the files that begin alike, with each file
 _RISING = ("Timestamp", "YGC", "YGCT", "FGC", "FGCT", "CGC", "CGCT")
+_SAME_START_SECONDS = 1  # jstat gives the uptime to 0.1 s, and writes each row at once
 
 Row = dict[str, float]
 
@@ -23,6 +24,23 @@ def files_of_one_jvm(files: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFil
     stored = [file for file in files if not file.is_pipe]
     yield from _copies(stored)
     yield from _jstat_pairs(stored)
+
+
+def parts_in(
+    parts: Iterable[LogFile], wholes: Iterable[LogFile]
+) -> Iterator[tuple[LogFile, LogFile]]:
+    """Each part, with a file that has the lines of its signature. That file is read only once."""
+    lines = {part: own for part in parts if (own := _signature_lines(part))}
+    wanted = set(chain.from_iterable(lines.values()))
+    for whole in wholes if wanted else ():
+        if held := wanted.intersection(lines_of(whole)):
+            yield from ((part, whole) for part in lines if lines[part] <= held)
+
+
+def _signature_lines(part: LogFile) -> set[str]:
+    """Without its first line if the rest is enough, since that line may be cut."""
+    finders = (SignatureFinder(islice(lines_of(part), skipped, None)) for skipped in (1, 0))
+    return next((set(found.timed_lines) for found in finders if found.signature), set())
 
 
 def _copies(stored: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]:
@@ -40,7 +58,7 @@ def _copies(stored: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]:
 def _jstat_pairs(stored: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]:
     by_folder: dict[Path, dict[str, dict[LogFile, list[Row]]]] = defaultdict(dict)
     for file in stored:
-        form, rows = _jstat_rows(file)
+        form, rows = _jstat_rows(lines_of(file))
         if rows:
             by_folder[file.path.parent].setdefault(form, {})[file] = rows
     for forms in by_folder.values():
@@ -57,12 +75,31 @@ def _has_end_of(file: LogFile, other: LogFile) -> bool:
 
 def jstat_form(file: LogFile) -> str:
     """Empty if it has no rows of jstat."""
-    return _jstat_rows(file)[0]
+    return _jstat_rows(lines_of(file))[0]
 
 
-def _jstat_rows(file: LogFile) -> tuple[str, list[Row]]:
+def last_row(file: LogFile) -> Row | None:
+    """The rising columns of a file of jstat, and when it was written."""
+    if file.archive or not jstat_form(file):
+        return None
+    lines = lines_of(file)
+    ends = [*islice(lines, JSTAT_ROWS - 2), *deque(lines, maxlen=2)]  # the last may be cut
+    rows = _jstat_rows(ends)[1]
+    return rows[-1] | {"written": file.modified} if rows else None
+
+
+def may_be_one_jvm(ours: Row, theirs: Row) -> bool:
+    """Whether no counter falls between these two `last_row`s, and they give the same start."""
+    growth = {name: ours[name] - theirs[name] for name in ours.keys() & theirs.keys()}
+    drift = growth.get("Timestamp", growth["written"]) - growth["written"]
+    is_mixed = min(growth.values()) < 0 < max(growth.values())
+    return abs(drift) <= _SAME_START_SECONDS and not is_mixed
+
+
+def _jstat_rows(lines: Iterable[str]) -> tuple[str, list[Row]]:
     """The form, and the rising columns of its first rows."""
-    items = items_of(islice(lines_of(file), JSTAT_ROWS))
+    head = list(islice(lines, JSTAT_ROWS))
+    items = items_of(head if any("YGC" in line for line in head) else ())  # parsing is slow
     samples = [item for item in items if isinstance(item, Sample)]
     form = form_of(samples[0]) if samples else ""
     columns = (sample.columns for sample in samples if form_of(sample) == form)

@@ -1,7 +1,7 @@
 """Figures that no other JVM has, by which a file is known again whatever it is called."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from hashlib import sha256
 
@@ -10,6 +10,7 @@ from pipeline.model.sample import Sample
 from pipeline.parsers.reader import LogReader
 
 SEARCHED_LINES = 5000
+_KEPT_LINES = 32
 TIME = re.compile(r"\d[.,]\d{3}|\d[mn]s *]")  # a duration or a stamp
 # How many of a kind tell undated twins apart. ZGC's cycles may have nothing but an uptime.
 # Safepoints are a last resort, since another log of the same JVM may leave them out.
@@ -17,21 +18,27 @@ _ENOUGH = {"pause": 2, "row": 2, "cycle": 16, "safepoint": 2000}
 
 
 class SignatureFinder:
-    """Reads a file's first lines, and finds three things that identify it.
+    """Reads a file's first lines, and finds what identifies it.
 
     `first` has the figures of its first pause, or of its first jstat row with a time. With no
     dates, two JVMs may share those by chance. `signature` tells the file from all others, and may
-    take more lines. `line` is one that a copy would have too.
+    take more lines. `earliest` has the figures of its first event of any kind, which say the least.
+    A copy would have `line` too, and also `timed_lines`, which lead up to the signature.
     """
 
     def __init__(self, lines: Iterable[str] = ()) -> None:
         self.first: str | None = None
         self.signature: str | None = None
+        self.earliest: str | None = None
         self.line: str | None = None
+        self.timed_lines: deque[str] = deque(maxlen=_KEPT_LINES)
         self._seen: dict[str, dict[str, str]] = defaultdict(dict)  # by kind and collection
         self._reader, self._lines_left = LogReader(), SEARCHED_LINES
-        self._timed_line: str | None = None
         self.read(lines)
+
+    @property
+    def _timed_line(self) -> str | None:
+        return self.timed_lines[-1] if self.timed_lines else None
 
     @property
     def is_searching(self) -> bool:
@@ -42,7 +49,8 @@ class SignatureFinder:
             if not self.is_searching:
                 break
             self._lines_left -= 1
-            self._timed_line = line if TIME.search(line) else self._timed_line
+            if TIME.search(line):
+                self.timed_lines.append(line)
             for item in *self._reader.read((line.replace("\0", ""),)), *self._reader.held:
                 if self.signature:
                     break
@@ -65,6 +73,7 @@ class SignatureFinder:
         if collection in (seen := self._seen[kind]):
             return
         seen[collection] = figures
+        self.earliest = self.earliest or f"{kind} {figures}"
         if not self.first and kind in ("pause", "row", "cycle"):
             self.first, self.line = None if kind == "cycle" else figures, self._timed_line
         if len(seen) == _ENOUGH.get(kind):

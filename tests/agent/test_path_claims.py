@@ -51,6 +51,16 @@ def test_a_claim_that_a_crash_left_blank_is_made_anew(tmp_path):
     assert claims.claim(SHOP, log, log) == claims.claimed(SHOP, log) == str(log)
 
 
+def test_a_claim_of_two_paths_with_no_note_is_read(tmp_path):
+    claims, log = claims_in(tmp_path), tmp_path / "gc.log"
+    log.touch()
+    claims.claim(SHOP, log, log)
+    [file] = claims.folder.glob("*.path")
+    file.write_text(f"{log}\0/current/gc.log")
+    assert claims.claim(SHOP, log, log) == "/current/gc.log"
+    assert [file.path for file in claims.recorded_files(SHOP)] == [log]
+
+
 def test_a_claim_holds_where_nothing_can_be_written_any_more(tmp_path):
     claims, real, linked = claims_in(tmp_path), tmp_path / "gc.log", tmp_path / "current/gc.log"
     claims.claim(SHOP, real, linked)

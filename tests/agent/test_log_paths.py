@@ -1,0 +1,354 @@
+"""Real files and a real state folder. The records go to a list, and the stages count them."""
+
+import json
+import os
+import shutil
+import time
+from collections import Counter
+
+import pytest
+
+from pipeline.agent import log_paths, shipment, shipper
+from pipeline.agent.filebeat import FilebeatFields
+from pipeline.ingest.log_names import without_rotation
+from pipeline.settings import Settings
+from tests.support.logs import GC, GCUTIL, T0, cycles, header, jstat_rows, pauses, text
+from tests.support.stages import Stages
+
+
+class Topic:
+    """It stands in for the producer too."""
+
+    def __init__(self, state):
+        self.state, self.records = state, []
+
+    def produce(self, _topic, value, _key):
+        self.records.append(value)
+
+    def poll(self, _timeout):
+        return 0
+
+    def __len__(self):
+        return 0
+
+    def ship(self, *paths, **labels):
+        shipment.Shipment(paths, follow=False).send_fixed(self._shipper(labels))
+
+    def follow(self, *paths):
+        """Runs the decorated generator, with one poll before it and one at each `yield`."""
+
+        def run(steps):
+            def polls():
+                yield False
+                yield from (False for _ in steps())
+                yield True
+
+            shipment.Shipment(paths, follow=True).follow(self._shipper({}), polls().__next__)
+
+        return run
+
+    def _shipper(self, labels):
+        return shipper.Shipper(Settings(), FilebeatFields(**labels), state=self.state)
+
+    def paths(self):
+        return list(dict.fromkeys(map(_path_of, self.records)))
+
+    def counts(self):
+        """The pauses under each path, in the order of the paths' first use."""
+        return [
+            _pauses([r for r in self.records if _path_of(r) == p]).total() for p in self.paths()
+        ]
+
+    def counts_by_jvm(self):
+        return _pauses(self.records)
+
+
+def _path_of(record):
+    return without_rotation(json.loads(record)["log"]["file"]["path"])
+
+
+def _pauses(records):
+    stages, counts = Stages(time.time()), Counter()
+    for record in records:
+        stages.send([record]).wait(1)
+    for window in stages.settle().windows():
+        counts[window.jvm] += window.pause_count or 0
+    return counts
+
+
+@pytest.fixture
+def topic(tmp_path, monkeypatch):
+    topic = Topic(tmp_path / "state")
+    monkeypatch.setattr(shipper, "Producer", lambda _config: topic)
+    monkeypatch.setattr(shipper, "ensure_logs_topic", lambda _settings: None)
+    monkeypatch.setattr(shipment, "_POLL_SECONDS", 0)
+    return topic
+
+
+@pytest.fixture
+def log(tmp_path):
+    (tmp_path / "shop").mkdir()
+    return tmp_path / "shop/gc.log"
+
+
+@pytest.fixture
+def other(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    return tmp_path / "elsewhere/other.txt"
+
+
+def write(file, *parts, mode="w"):
+    with file.open(mode) as stream:
+        stream.write(text(*parts))
+
+
+def jstat(file, counts, start=T0, title=GCUTIL, mode="w"):
+    """Each row is written when the JVM that began at `start` has that uptime."""
+    rows = jstat_rows(title, counts)
+    write(file, [title] if mode == "w" else [], rows, mode=mode)
+    os.utime(file, (start + counts[-1],) * 2)
+
+
+SHORT = [*header(None), *pauses(1, start=None)]
+
+
+@pytest.mark.parametrize("is_followed", [False, True])
+@pytest.mark.parametrize("later", [0, 4])
+def test_a_short_log_counts_once_after_a_move(topic, log, other, is_followed, later):
+    if is_followed:
+        write(log, SHORT[:-1])
+
+        @topic.follow(log)
+        def _():
+            yield write(log, SHORT[-1:], mode="a")
+    else:
+        write(log, SHORT)
+        topic.ship(log)
+    write(log.rename(other), pauses(later, start=None, first=1), mode="a")
+    topic.ship(other)
+    assert topic.counts() == [1 + later]
+
+
+def test_a_short_log_with_no_pauses_keeps_its_path_after_a_move(topic, log, other):
+    write(log, cycles(range(1, 4)))
+    topic.ship(log)
+    write(log.rename(other), cycles(range(1, 30)))
+    topic.ship(other)
+    assert topic.paths() == [str(log)]
+
+
+def test_a_twin_that_gets_a_deleted_log_s_inode_is_its_own(topic, log):
+    write(log, SHORT)
+    topic.ship(log)
+    inode = log.stat().st_ino
+    log.unlink()
+    for twin in (log.with_name(f"twin-{n}.log") for n in range(200)):
+        write(twin, SHORT)
+        if twin.stat().st_ino == inode:
+            break
+    else:
+        pytest.skip("this file system did not reuse the inode")
+    topic.ship(twin)
+    assert topic.counts() == [1, 1]
+
+
+def test_a_jvm_that_overwrites_a_moved_short_log_is_its_own(topic, log, other):
+    write(log, SHORT)
+    topic.ship(log)
+    write(log.rename(other), header(None), pauses(1, ms=20, start=None))
+    topic.ship(other)
+    assert topic.counts() == [1, 1]
+
+
+@pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
+@pytest.mark.parametrize("is_part_first", [False, True])
+def test_a_part_that_is_shipped_alone_counts_once(topic, log, other, start, is_part_first):
+    write(log, header(start), pauses(20, start=start))
+    write(other, pauses(5, start=start, first=10))
+    for file in (other, log) if is_part_first else (log, other):
+        topic.ship(file)
+    assert topic.counts() == [20]
+
+
+def test_a_part_of_a_rotated_file_of_a_moved_log_counts_once(topic, log, other):
+    write(log.with_name("gc.log.0"), header(), pauses(20))
+    write(log, pauses(5, first=20))
+    topic.ship(log.parent)
+    topic.ship(log.parent.rename(log.parent.with_name("moved")))
+    write(other, pauses(5, first=10))
+    topic.ship(other)
+    assert topic.counts() == [25]
+
+
+@pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
+def test_a_part_that_begins_within_a_line_keeps_its_log_s_path(topic, log, other, start):
+    write(log, header(start), pauses(20, start=start))
+    other.write_text(text(pauses(5, start=start, first=10))[3:])
+    for file in log, other:
+        topic.ship(file)
+    assert topic.paths() == [str(log)]
+
+
+@pytest.mark.parametrize("limit", ["_COMPARED_FILES", "_COMPARED_BYTES"])
+@pytest.mark.parametrize("is_latest", [True, False])
+def test_only_the_latest_logs_are_compared(topic, log, other, monkeypatch, limit, is_latest):
+    latest, starts = log.with_name("latest.log"), (T0, T0 + 1000)
+    for file, start in zip((log, latest), starts, strict=True):
+        for claim in topic.state.glob("paths/*"):
+            os.utime(claim, (time.time() - 60,) * 2)
+        write(file, header(start), pauses(20, start=start))
+        topic.ship(file)
+    monkeypatch.setattr(log_paths, limit, 1 if "FILES" in limit else latest.stat().st_size)
+    write(other, pauses(5, start=starts[is_latest], first=10))
+    topic.ship(other)
+    assert (str(other) not in topic.paths()) == is_latest
+
+
+def test_a_part_of_jstat_counts_once(topic, log, other):
+    jstat(log, range(100, 120))
+    jstat(other, range(110, 115))
+    for file in log, other:
+        topic.ship(file)
+    assert topic.counts() == [19]
+
+
+@pytest.mark.parametrize("first", [0, 10])
+def test_undated_logs_that_share_one_pause_stay_apart(topic, log, other, first):
+    write(log, pauses(20, start=None))
+    write(other, pauses(1, start=None, first=first), pauses(1, ms=20, start=None, first=first + 1))
+    for file in log, other:
+        topic.ship(file)
+    assert topic.counts() == [20, 2]
+
+
+def test_a_part_is_not_compared_with_logs_of_other_labels(topic, log, other):
+    write(log, header(), pauses(20))
+    write(other, pauses(5, first=10))
+    topic.ship(log, app="shop")
+    topic.ship(other, app="billing")
+    assert topic.counts() == [20, 5]
+
+
+@pytest.fixture
+def forms(log):
+    forms = {log.with_name("gc.txt"): GC, log.with_name("gcutil.txt"): GCUTIL}
+    for file, title in forms.items():
+        jstat(file, range(100, 105), title=title)
+    return forms
+
+
+@pytest.mark.parametrize("overwritten", [0, 1])
+@pytest.mark.parametrize("first", [1, 9000])
+def test_another_jvm_overwrites_one_of_two_followed_forms(topic, forms, overwritten, first):
+    taken, kept = list(forms)[overwritten], list(forms)[1 - overwritten]
+    start = T0 + 105 - first
+
+    @topic.follow(*forms)
+    def _():
+        yield write(taken, [forms[taken]])
+        for n in range(4):
+            yield jstat(taken, [first + n], start, forms[taken], mode="a")
+            yield jstat(kept, [105 + n], title=forms[kept], mode="a")
+
+    assert topic.counts() == [8, 3]
+    assert topic.counts_by_jvm().total() == 11
+
+
+def test_one_of_two_followed_forms_is_restarted_for_the_same_jvm(topic, forms):
+    kept, restarted = forms
+
+    @topic.follow(*forms)
+    def _():
+        yield jstat(kept, range(105, 400), title=GC, mode="a")
+        yield jstat(restarted, [400])
+        for n in range(401, 404):
+            yield [jstat(file, [n], title=title, mode="a") for file, title in forms.items()]
+
+    assert topic.counts() == [303]
+
+
+def test_two_followed_forms_count_once_in_a_crash_loop(topic, forms):
+    @topic.follow(*forms)
+    def _():
+        for run in 1, 2, 3:
+            for counts, mode in ([run], "w"), (range(run + 1, run + 5), "a"):
+                for file in list(forms)[:: (-1) ** run]:
+                    yield jstat(file, counts, T0 + 200 * run, forms[file], mode)
+
+    assert topic.counts_by_jvm() == {"gc.txt": 16}
+
+
+@pytest.mark.parametrize("first", [1, 110, 9000])
+@pytest.mark.parametrize("is_moved_one_first", [False, True])
+def test_jstat_is_moved_and_another_jvm_s_starts_at_its_path(
+    topic, log, other, first, is_moved_one_first
+):
+    jstat(log, range(100, 105))
+    topic.ship(log)
+    log.rename(other)
+    for n in range(3):
+        jstat(other, [105 + n], mode="a")
+        jstat(log, [first + n], T0 + 105 - first, mode="a" if n else "w")
+        for file in (other, log) if is_moved_one_first else (log, other):
+            topic.ship(file)
+    assert topic.counts() == [7, 2]
+
+
+@pytest.mark.parametrize("name", ["moved.txt", "gc.log.old"])
+def test_followed_jstat_is_moved_and_another_jvm_s_starts_at_its_path(topic, log, name):
+    now = time.time()  # a follower lets go of a moved file that is not written any more
+    jstat(log, range(100, 105), now - 105)
+
+    @topic.follow(log)
+    def _():
+        moved = log.rename(log.with_name(name))
+        for n in range(3):
+            yield jstat(log, [9000 + n], now - 9000, mode="a" if n else "w")
+            yield jstat(moved, [105 + n], now - 105, mode="a")
+
+    assert topic.counts() == [7, 2]
+
+
+def test_jstat_of_jvms_that_started_together_is_told_apart_by_a_lower_counter(topic, log, other):
+    jstat(log, range(100, 105))
+    topic.ship(log)
+    log.rename(other)
+    write(log, [GCUTIL, f"105.0 {'9.0 ' * 6}50 0.500 0 0.000 0.500"])
+    os.utime(log, (T0 + 105,) * 2)
+    topic.ship(log)
+    assert len(topic.paths()) == 2
+
+
+def test_one_jvm_s_jstat_stays_one_series_in_new_files(topic, log, other):
+    for count in 100, 110, 120:
+        jstat(other, [count])
+        topic.ship(other.replace(log))
+    assert topic.counts() == [20]
+
+
+def test_followed_jstat_stays_one_series_when_it_is_rotated(topic, log):
+    jstat(log, range(100, 105))
+
+    @topic.follow(log)
+    def _():
+        for n in 1, 2:
+            log.rename(f"{log}.{n}")
+            yield jstat(log, range(100 + 10 * n, 105 + 10 * n))
+
+    assert topic.counts() == [24]
+
+
+def test_jstat_that_overwrites_its_only_file_keeps_the_path(topic, log):
+    """Nothing else can still be written under that path, so the file's time does not matter."""
+    for first in 100, 103, 106:
+        write(log, [GCUTIL], jstat_rows(GCUTIL, range(first, first + 5)))
+        topic.ship(log)
+    assert topic.counts() == [10]
+
+
+def test_rotated_jstat_files_that_lost_their_times_stay_one_series(topic, log, other):
+    for first, file in (200, log), (100, f"{log}.1"):
+        jstat(other, range(first, first + 5))
+        shutil.copy(other, file)
+    topic.ship(log.parent)
+    assert topic.paths() == [str(log)]
