@@ -1,5 +1,7 @@
 """Adds an event that is new to its run: to the counted ranges, the observed time and allocation."""
 
+import math
+
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -10,7 +12,7 @@ from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
 from pipeline.ingest.counted import CountedEvents, CountedRange, event_hash
 from pipeline.ingest.overlap import Overlap
 from pipeline.ingest.result import Arrival, ParseResult, TimedEvent
-from pipeline.ingest.run import MAX_PAUSES_AT_SAFEPOINT, Run
+from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
 from pipeline.model.event import COLLECTING_KINDS, Event
 from pipeline.parsers.items import JvmSetup
@@ -60,6 +62,7 @@ class EventCounter:
         self._coverage: LogCoverage | None = None  # the run's, until something changes that
         self._kept_hashes = runs.kept_hashes
         self._growing: CountedRange | None = None  # while events simply go on at its end
+        self._grows_until = math.inf  # where they would enter another range
 
     def join(self, run: Run) -> Run:
         if self.run and self.run is not run and not run.events:
@@ -77,7 +80,7 @@ class EventCounter:
         if counted is None or run is None:
             return False
         position = ended.uptime if run.by_uptime else ended.wall
-        if position is None or position < counted.last - DISORDER_SECONDS:
+        if position is None or not counted.last - DISORDER_SECONDS <= position < self._grows_until:
             return False
         if not ended.follows(cursor.last) or self.runs.may_know(digest):
             return False
@@ -111,6 +114,7 @@ class EventCounter:
             counted.allocation = cursor.allocation
             is_last = counted is run.counted.ranges[-1] and not cursor.next_break
             self._growing = counted if is_last and run.has_clock else None
+            self._grows_until = self.runs.next_range_start(counted.last)
 
     def interrupt(self) -> None:
         """The next event needs a closer look."""
@@ -167,14 +171,12 @@ class EventCounter:
         cursor, kind, spans = self.cursor, event.kind, []
         run.events += 1
         event.run, event.sequence, event.collector = run.id, run.events, run.setup.collector
-        run.pauses_since_safepoint += kind in ("pause", "cycle")
-        if run.pauses_since_safepoint > MAX_PAUSES_AT_SAFEPOINT:
-            run.lacks_safepoints_until = max(run.lacks_safepoints_until, cursor.position or 0.0)
         if kind == "safepoint":
-            run.pauses_since_safepoint = 0
-        if kind == "safepoint" and not run.has_safepoints:
-            run.has_safepoints, self._coverage = True, None
-        elif kind in ("concurrent", "cycle") and event.concurrent_cpu_seconds is None:
+            self._coverage = self._coverage if run.has_safepoints else None
+            run.note_safepoint(cursor.position)
+        elif kind in ("pause", "cycle"):
+            run.pauses_since_safepoint += 1
+        if kind in ("concurrent", "cycle") and event.concurrent_cpu_seconds is None:
             if (event.workers or 0) > run.most_workers:
                 run.most_workers, self._coverage = event.workers or 0, None
             workers = event.workers or run.concurrent_workers()

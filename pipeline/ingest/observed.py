@@ -62,7 +62,8 @@ class ObservedTime(Struct, omit_defaults=True):
                     return spans
             else:
                 self.gaps.append(Gap(last, end, self.last_id, gc_id))
-                self.last, self.last_id = end, _highest(self.last_id, gc_id)
+                self.last = end
+        self.last_id = _highest(self.last_id, gc_id)
         if start < first:
             self.gaps.insert(0, Gap(start, first, gc_id, self.first_id))
             self.first, self.first_id = start, gc_id

@@ -34,16 +34,22 @@ class RunMatch(Struct, array_like=True):
                 self.follows_match, self.misses = False, self.misses + 1
         self.position = position
 
+    def ends_before(self, position: float, run: Run) -> bool:
+        """An undated run's files are joined by a guess, so its next range may be another JVM's."""
+        if not (run.is_undated and self.matches) or self.position is None:
+            return False
+        return run.counted.range_at(position) is not run.counted.range_at(self.position)
+
     def proves(self, run: Run, reading: Run | None) -> bool:
         """With no clock, one known event is enough where two files share just a line.
 
         Not between runs that each have a header: those of a crash loop share a pause now and then.
         """
-        if reading and reading is not run and reading.has_header and run.has_header:
-            return self.matches > self.misses
+        if self.matches > self.misses:
+            return True
+        is_restart = reading and reading is not run and reading.has_header and run.has_header
         edges = [edge for counted in run.counted.ranges for edge in (counted.first, counted.last)]
-        is_at_edge = not run.has_clock and self.follows_match and self.position in edges
-        return self.matches > self.misses or is_at_edge
+        return not (run.has_clock or is_restart) and self.follows_match and self.position in edges
 
 
 class Overlap(Struct, omit_defaults=True):
@@ -60,13 +66,18 @@ class Overlap(Struct, omit_defaults=True):
     awaits_proof: bool = False  # so no timer decides on them, but only the events that follow
 
     def compare(self, event: Event, ended: EndTime, index: RunIndex) -> bool:
-        """Add the event, unless it lies outside the counted time of all those runs."""
+        """Add the event, unless it lies outside the counted time that is being compared."""
         digest, is_inside = event_hash(event, ended), False
+        if self.events and self._is_known_elsewhere(digest, ended, index):
+            self.presumed = False
+            return False
         for run in filter(None, map(index.get, list(self.runs))):
             comparison = self.runs[run.id]
             position = run.locate(digest, ended, comparison.position)
             if position is None:  # an event with no stamp goes with its neighbours
                 is_inside = True
+            elif comparison.ends_before(position, run):
+                return False
             elif run.counted.range_at(position):
                 is_inside = True
                 comparison.note(event, digest, position, run)
@@ -82,12 +93,30 @@ class Overlap(Struct, omit_defaults=True):
         runs = filter(None, map(index.get, self.runs))
         return next((run for run in runs if self.runs[run.id].proves(run, reading)), None)
 
+    def ruled_out(self, index: RunIndex) -> list[str]:
+        """Which undated run a file belongs to is a guess, so there one miss is enough."""
+        runs = index.latest_undated()
+        return self.refuted + [r.id for r in runs if any(_lacks(r, e) for e in self.events)]
+
     def presumed_copy_of(self, index: RunIndex) -> Run | None:
         unopposed = (
             index.get(name) for name, found in self.runs.items() if self.goes_on or not found.misses
         )
         runs = (run for run in unopposed if run and run.has_clock)
         return next(runs, None) if self.presumed else None
+
+    def _is_known_elsewhere(self, digest: int, ended: EndTime, index: RunIndex) -> bool:
+        """Then a copy of that run begins here, and this comparison is over."""
+        compared = self.runs.keys() | self.refuted
+        return any(r.knows(digest, ended) and r.id not in compared for r in index.latest_undated())
+
+
+def _lacks(run: Run, event: Event) -> bool:
+    position = run.position(ended := EndTime.of(event))
+    if position is None or not run.counted.is_well_inside(position):
+        return False
+    counted = run.has_counted(event, event_hash(event, ended), position)
+    return counted is False and _would_have(run, event, position)
 
 
 def _would_have(run: Run, event: Event, position: float) -> bool:

@@ -106,18 +106,24 @@ class RepeatFilter(EventCounter):
             else:
                 self.count_wild(first, ended.between(cursor.last, following), self.run)
         else:
-            run = self._enter_run(first, ended, overlap.refuted if ended != NO_STAMP else ())
-            # A file with nothing but failures has no neighbours to show that it was read before.
-            is_alone = following is None and ended == NO_STAMP and run.has_clock
-            ranges = run.counted.ranges
-            has_failed = is_alone and ranges and run.counted.has_failure_from(ranges[-1].last)
-            for event in events:
-                digest = event_hash(event, ended := EndTime.of(event))
-                is_known = run.has_clock and run.knows(digest, ended)
-                if is_known or (has_failed and event.kind == "failure"):
-                    self.result.repeats.append(event)
-                else:
-                    self.count(event, ended, digest, run)
+            self._count_as_new(overlap, following)
+
+    def _count_as_new(self, overlap: Overlap, following: EndTime | None) -> None:
+        first, ended = overlap.events[0], EndTime.of(overlap.events[0])
+        run = self._enter_run(
+            first, ended, () if ended == NO_STAMP else overlap.ruled_out(self.runs)
+        )
+        # A file with nothing but failures has no neighbours to show that it was read before.
+        is_alone = following is None and ended == NO_STAMP and run.has_clock
+        ranges = run.counted.ranges
+        has_failed = is_alone and ranges and run.counted.has_failure_from(ranges[-1].last)
+        for event in overlap.events:
+            digest = event_hash(event, ended := EndTime.of(event))
+            is_known = run.has_clock and run.knows(digest, ended)
+            if is_known or (has_failed and event.kind == "failure"):
+                self.result.repeats.append(event)
+            else:
+                self.count(event, ended, digest, run)
 
     def _proven_copy(self, overlap: Overlap) -> Run | None:
         return overlap.proven_copy_of(self.runs, self.run if self._is_within_file() else None)
@@ -149,11 +155,12 @@ class RepeatFilter(EventCounter):
             suspects = [run] if is_counted else self._neighbours(event, ended, digest, run)
         else:
             suspects = self._suspects_in_run(event, ended, digest, position, run)
-        if suspects or (run is None and self._needs_the_next(ended)):
+        entered = self.runs.entered(cursor.position, ended) if run and run.is_undated else []
+        if suspects or entered or (run is None and self._needs_the_next(ended)):
             overlap = cursor.overlap = Overlap(goes_on=cursor.replaying and run is not None)
-            is_ahead = self._begins_ahead(event, ended)
-            overlap.presumed = not is_ahead and self._may_begin_copy(event, ended, suspects)
-            if not self._compare_with(suspects, overlap, event, ended):
+            is_likely_new = (entered and not suspects) or self._begins_ahead(event, ended)
+            overlap.presumed = not is_likely_new and self._may_begin_copy(event, ended, suspects)
+            if not self._compare_with(suspects + entered, overlap, event, ended):
                 overlap.events.append(event)
         else:
             self.count(event, ended, digest, run or self._enter_run(event, ended))
@@ -163,8 +170,8 @@ class RepeatFilter(EventCounter):
         events, previous = overlap.events, EndTime.of(overlap.events[-1])
         overlap.awaits_proof = False
         if overlap.runs or previous != NO_STAMP:
-            is_back = len(events) == 1 and self._goes_on_past(ended)
-            waits = not is_back and ended.follows(previous)
+            is_stray = len(events) == 1 and not self._goes_on_past(previous)
+            waits = not (is_stray and self._goes_on_past(ended)) and ended.follows(previous)
             waits = waits and overlap.compare(event, ended, self.runs)
         elif waits := ended == NO_STAMP:
             events.append(event)
@@ -228,10 +235,6 @@ class RepeatFilter(EventCounter):
         covering = self.runs.covering(ended)
         if self.cursor.in_header:
             return [r for r in covering if r.counted.has(digest, r.position(ended) or 0) is None]
-        likely = self._run_at_new_file(event, ended) if self.cursor.in_new_file else None
-        position = likely.position(ended) if likely else None
-        if likely and position is not None and likely.observed.goes_on_with(position, event.gc_id):
-            return []
         return covering
 
     def _begins_ahead(self, event: Event, ended: EndTime) -> bool:
@@ -270,8 +273,10 @@ class RepeatFilter(EventCounter):
         """The run of a new event."""
         cursor, runs, run = self.cursor, self.runs, self.run
         if run and self._continued(ended):
-            return run
-        if cursor.in_header:
+            if not (run.id in refuted and run.is_undated):
+                return run
+            run = None  # this file was taken for that run's, but it is another JVM's
+        elif cursor.in_header:
             run = runs.after_header(ended, refuted)
         elif run and self._is_within_file():
             believed = EndTime(ended.uptime) if self.is_future(ended) else ended

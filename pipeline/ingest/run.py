@@ -74,6 +74,11 @@ class Run(Struct, omit_defaults=True):
         return self.by_uptime is not None
 
     @property
+    def is_undated(self) -> bool:
+        """It has uptimes alone, so which files are its own is a guess."""
+        return bool(self.by_uptime) and self.origin is None
+
+    @property
     def was_live(self) -> bool:
         """Its lines came as they were written, so its start is known even with no dates."""
         return self.clock_sync is not None and self.clock_sync.offset is not None
@@ -81,13 +86,20 @@ class Run(Struct, omit_defaults=True):
     @property
     def guessed_start(self) -> float | None:
         """None if its log has dates, or no uptime."""
-        if not self.by_uptime or self.origin is not None:
+        if not self.is_undated:
             return None
         return self.guessed_origin if self.moved_start is None else self.moved_start
 
     def has_all_safepoints_at(self, position: float) -> bool:
         """They may have been switched on or off, or only a copy with more tags brought some."""
-        return self.has_safepoints and position > self.lacks_safepoints_until
+        are_on = self.has_safepoints and self.pauses_since_safepoint <= MAX_PAUSES_AT_SAFEPOINT
+        return are_on and position > self.lacks_safepoints_until
+
+    def note_safepoint(self, position: float | None) -> None:
+        if self.pauses_since_safepoint > MAX_PAUSES_AT_SAFEPOINT:
+            reached = self.observed.last or 0.0, position or 0.0
+            self.lacks_safepoints_until = max(self.lacks_safepoints_until, *reached)
+        self.has_safepoints, self.pauses_since_safepoint = True, 0
 
     def learn(self, setup: JvmSetup) -> None:
         told = {name: value for name, value in asdict(setup).items() if value is not None}

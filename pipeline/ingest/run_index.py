@@ -1,12 +1,13 @@
 """The runs that wrote one log, and which of them an event belongs to."""
 
+import math
 from collections.abc import Collection
 from hashlib import blake2b
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
+from pipeline.ingest.clocks import DISORDER_SECONDS, SLACK_SECONDS, EndTime
 from pipeline.ingest.result import ParseResult, TimedEvent, TimedSample
 from pipeline.ingest.run import Run
 from pipeline.model.event import Event
@@ -69,14 +70,34 @@ class RunIndex(Struct, omit_defaults=True):
         return [run for run in reversed(self.runs[-latest:]) if run.knows(digest, ended)]
 
     def covering(self, ended: EndTime) -> list[Run]:
-        """The runs in whose counted time an event lies."""
+        """The runs in whose counted time an event lies. At its very end, it may be the next."""
         return [
             run
             for run in self.latest_first("log")
             if (position := run.position(ended)) is not None
-            and run.counted.range_at(position)
+            and (counted := run.counted.range_at(position))
+            and position <= max(counted.last - DISORDER_SECONDS, counted.forgotten_to)
             and (None in (ended.jvm_start, run.origin) or _started_with(run, ended))
         ]
+
+    def latest_undated(self) -> list[Run]:
+        """With no dates, any of these may hold a part of the JVM that is being read."""
+        return [r for r in self.runs[-NEIGHBOUR_RUNS:] if r.is_undated and r.source == "log"]
+
+    def entered(self, previous: float | None, ended: EndTime) -> list[Run]:
+        """The undated runs of which a counted range has begun since the event before."""
+        if previous is None or ended.uptime is None:
+            return []
+        return [
+            run
+            for run in self.latest_undated()
+            if (counted := run.counted.range_at(ended.uptime)) and counted.first > previous
+        ]
+
+    def next_range_start(self, position: float) -> float:
+        """Up to this uptime, `entered` finds nothing."""
+        starts = (c.first for run in self.latest_undated() for c in run.counted.ranges)
+        return min((start for start in starts if start > position), default=math.inf)
 
     def after_header(self, ended: EndTime, but: Collection[str]) -> Run | None:
         """A header begins a run, unless it is in the late first file of one that is known."""

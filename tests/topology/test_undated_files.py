@@ -1,0 +1,100 @@
+"""With uptimes alone, which run a file belongs to is a guess. A wrong one must change no count."""
+
+import random
+from itertools import pairwise
+
+import pytest
+
+from tests.support.corpus import analyzed
+from tests.support.logs import decorators, filebeat, pause
+from tests.support.stages import Stages
+
+BANNER = "OpenJDK 64-Bit Server VM (25.392-b08) for linux-amd64 JRE (1.8.0_392-b08), built on x"
+CLASSIC = "{:.3f}: [GC (Allocation Failure)  30720K->10240K(125952K), {:.7f} secs]"
+either_format = pytest.mark.parametrize("has_ids", [False, True], ids=["classic", "unified"])
+
+
+def jvm(seed, n, has_ids=False, every=1.0):
+    """Its header, and then its pauses. Line 50 is near 50 times `every` of uptime."""
+    chance = random.Random(seed)
+    lines = [f"{decorators(0.01, None)}[info][gc] Using G1" if has_ids else BANNER]
+    for gc_id in range(n):
+        uptime, ms = (gc_id + 1 + chance.uniform(-0.3, 0.3)) * every, chance.uniform(5, 15)
+        lines.append(
+            pause(gc_id, uptime, ms, None) if has_ids else CLASSIC.format(uptime, ms / 1e3)
+        )
+    return lines
+
+
+def pauses_in(files):
+    return len({line for lines in files for line in lines if "->" in line})
+
+
+def in_stream(files):
+    """Each file comes after the one before has been read."""
+    stages = Stages(2e9)
+    for n, lines in enumerate(files):
+        values = filebeat(lines, f"/logs/gc.log.{n}", fingerprint=False)
+        stages.send([value.replace(b'"inode":"7"', b'"inode":"%d"' % n) for value in values])
+        stages.settle().wait(5)
+    assert not stages.counts["dead_letters", "internal-error"]
+    return stages
+
+
+def on_disk(files, folder):
+    for n, lines in enumerate(files):
+        (folder / f"gc.log.{n}").write_text("\n".join(lines) + "\n")
+    return analyzed([folder])
+
+
+@either_format
+def test_a_copy_of_an_earlier_run_may_begin_where_the_latest_ends(has_ids):
+    earlier, latest = jvm(1, 400, has_ids), jvm(2, 100, has_ids)
+    stages = in_stream([earlier, latest, earlier[101:300]])
+    assert (len(stages.pauses()), len(stages.jvms())) == (500, 2)
+
+
+@either_format
+def test_a_copy_may_begin_just_after_a_first_file_that_came_late(has_ids):
+    lines = jvm(1, 400, has_ids)
+    assert len(in_stream([lines[80:], lines[:110], lines[110:300]]).pauses()) == 400
+
+
+@either_format
+def test_a_file_that_runs_into_another_jvm_s_time_begins_a_run_of_its_own(has_ids, tmp_path):
+    one, other = jvm(1, 300, has_ids), jvm(2, 300, has_ids)
+    files = [one[:50], one[100:], other[50:]]
+    stages, result = in_stream([*files, other[40:]]), on_disk(files, tmp_path)
+    assert len(stages.pauses()) == pauses_in(files) + 10
+    assert result["summary"]["pause_count"] == pauses_in(files)
+    # In one run, the two JVMs' pauses would share their time, and the load would be twice this.
+    loads = stages.total().gc_tot_load, result["summary"]["gc_tot_load"]
+    assert loads == pytest.approx((1.0, 1.0), abs=0.1)
+
+
+def test_a_rotation_among_pauses_of_one_millisecond_begins_no_run():
+    lines = jvm(1, 30, has_ids=True) + [pause(30 + n, 31, n / 100 + 0.01, None) for n in range(4)]
+    stages = in_stream([lines[:-3], [*lines[-3:], pause(34, 32, start=None)]])
+    assert (len(stages.pauses()), len(stages.jvms())) == (35, 1)
+
+
+def scattered(seed):
+    """The files of up to three JVMs: cut, overlapping, copied, missing and out of order."""
+    chance, files = random.Random(seed), []
+    for number in range(chance.randint(1, 3)):
+        n, every = chance.choice([20, 60, 150]), chance.choice([0.1, 1, 1])
+        lines = jvm(3 * seed + number, n, seed % 2, every)
+        cuts = [0, *sorted(chance.sample(range(3, n - 1), chance.randint(1, 4))), n + 1]
+        overlap = chance.choice([0, 0, 5, 30])
+        own = [lines[max(a - overlap, 0) : b] for a, b in pairwise(cuts)]
+        first = chance.randrange(n - 2)
+        own += [lines, lines[first : chance.randint(first + 2, n)]]
+        files += chance.sample(own, chance.randint(2, len(own)))
+    return files
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_however_undated_files_are_mixed_each_pause_counts_once(seed, tmp_path):
+    files = scattered(seed)
+    counts = len(in_stream(files).pauses()), on_disk(files, tmp_path)["summary"]["pause_count"]
+    assert counts == (pauses_in(files),) * 2
