@@ -89,8 +89,10 @@ class LivenessCheck:
 
     def _silence(self, since: float | None) -> float:
         """What has been judged stands, also while the clock waits for shippers after an outage."""
-        proven = self._stream.silent_until - since if since else 0.0
-        return max(self._clock.silence(since), proven)
+        return max(self._clock.silence(since), self._proven_silence(since))
+
+    def _proven_silence(self, since: float | None) -> float:
+        return self._stream.silent_until - since if since else 0.0
 
     def _needs_a_look(self, run: Run) -> bool:
         """Most JVMs have just logged, and have nothing to clear."""
@@ -164,7 +166,7 @@ class LivenessCheck:
         if stream.paused_at is None or not isinstance(furthest.reader.current, UnifiedReader):
             stream.paused_at = self._heard_at
         if stream.waiting_bytes:  # its end may be among those lines, so nothing more is proven
-            return stream.silent_until - stream.paused_at
+            return self._proven_silence(stream.paused_at)
         return self._silence(stream.paused_at)
 
 

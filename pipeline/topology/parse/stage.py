@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 import msgspec
 
@@ -134,7 +135,7 @@ class ParseStage:
         self._ticked_at = clock.now
         if clock.steady_since is not None:
             self._holding = {name: None for name in self._holding if name in self.store.entries}
-            holding = self._up_to_date(self._holding, clock)[:TIMERS_PER_TICK]
+            holding = list(islice(self._up_to_date(self._holding, clock), TIMERS_PER_TICK))
             self._run(holding, self._advance, self._diagnose, self._publish)
         if clock.now - self._swept_at >= SWEEP_SECONDS:
             self._swept_at = clock.now
@@ -170,12 +171,12 @@ class ParseStage:
             return 0.0
         return min(NOTABLE_SECONDS, self._limits(stream).long_pause_seconds)
 
-    def _up_to_date(self, names: Iterable[str], clock: ProcessingTime) -> list[LogBatch]:
+    def _up_to_date(self, names: Iterable[str], clock: ProcessingTime) -> Iterator[LogBatch]:
         """Timers pass over the others, whose silence may be ours."""
         streams, is_behind = self.store.entries, self._throttle.is_behind
-        return [
+        return (
             LogBatch(name, streams[name], clock) for name in names if not is_behind(streams[name])
-        ]
+        )
 
     def _read(self, due: ByStream, clock: ProcessingTime) -> None:
         """All of a stream's chunks are offered before any gap is given up on."""
