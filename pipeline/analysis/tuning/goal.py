@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
-from msgspec.structs import fields
-
 from pipeline.analysis.experiments.evaluation import LEAST_LOAD_POINTS
 from pipeline.analysis.experiments.measures import ratio
 from pipeline.model.experiment import Estimate
@@ -27,6 +25,7 @@ LEAST_P99_GAIN_SECONDS = 0.001
 LEAST_WORK_SHARE, LEAST_WORK_SHARE_OF_A_RUN = 0.9, 0.8
 
 SUMS = "pause_total_seconds", "gc_cpu_seconds", "run_seconds"  # less work makes these smaller
+_FIGURES = Measurement.__struct_fields__
 _TIME_WEIGHT = 0.1  # so that of two with nearly the same gain, the faster wins
 _SLOWDOWN_WEIGHT = 10  # so a tenth more run time than is allowed cancels any gain
 
@@ -111,16 +110,14 @@ def median_of(measurements: Sequence[Measurement]) -> Measurement:
 def _combined(
     measurements: Sequence[Measurement], combine: Callable[[list[float]], float]
 ) -> Measurement:
-    columns = {
-        f.name: [getattr(each, f.name) for each in measurements] for f in fields(Measurement)
-    }
+    columns = {name: [getattr(each, name) for each in measurements] for name in _FIGURES}
     figures: dict[str, Any] = {n: None if None in c else combine(c) for n, c in columns.items()}
     return Measurement(**figures)
 
 
 def tradeoffs(pairs: Sequence[RunPair]) -> list[Tradeoff]:
     found = []
-    for figure in (field.name for field in fields(Measurement) if field.name != "least_work"):
+    for figure in (name for name in _FIGURES if name != "least_work"):
         values = [(getattr(pair.candidate, figure), getattr(pair.given, figure)) for pair in pairs]
         if all(None not in both for both in values):
             best, given = map(fmean, zip(*values, strict=True))
