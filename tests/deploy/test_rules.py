@@ -117,11 +117,11 @@ def test_promtool_accepts_the_files():
 
 
 def test_promtool_s_cases():
-    promtool("test", "rules", CONFIGS / "rules.test.yml")
+    promtool("test", "rules", *CONFIGS.glob("*.test.yml"))
 
 
 def test_those_cases_fire_each_of_the_pipeline_s_alerts():
-    cases = (CONFIGS / "rules.test.yml").read_text()
+    cases = "".join(path.read_text() for path in CONFIGS.glob("*.test.yml"))
     assert set(re.findall(r'alertname(?:="|: )(Gcstream\w+)', cases)) == NAMES - ALERT_RULES.keys()
 
 

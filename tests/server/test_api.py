@@ -174,13 +174,16 @@ def test_it_refuses_to_listen_beyond_loopback_unguarded(filled, tmp_path, host):
     assert not (tmp_path / "history").exists()
 
 
-def test_every_answer_fits_the_openapi_description(server, tmp_path):
+@pytest.mark.parametrize(
+    "phases", ["examples,fuzzing,stateful", pytest.param("coverage", marks=pytest.mark.long)]
+)
+def test_every_answer_fits_the_openapi_description(server, tmp_path, phases):
     command = [
         *(Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"),
         # A schema can't say that a text is a time, or that one time precedes another.
         *("--checks", "all", "--exclude-checks", "positive_data_acceptance"),
         *("--max-examples", "15", "--seed", "1", "--no-color"),
-        *("--suppress-health-check", "all"),
+        *("--phases", phases, "--suppress-health-check", "all"),
     ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
