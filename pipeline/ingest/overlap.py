@@ -113,7 +113,7 @@ class Overlap(Struct, omit_defaults=True):
 
 def _lacks(run: Run, event: Event) -> bool:
     position = run.position(ended := EndTime.of(event))
-    if position is None or not run.counted.is_well_inside(position):
+    if position is None or not run.counted.range_at(position) or run.may_go_on_with(event, ended):
         return False
     counted = run.has_counted(event, event_hash(event, ended), position)
     return counted is False and _would_have(run, event, position)

@@ -95,7 +95,7 @@ class RepeatFilter(EventCounter):
     def _decide(self, overlap: Overlap, following: EndTime | None) -> None:
         cursor, events = self.cursor, overlap.events
         first, ended = events[0], EndTime.of(events[0])
-        if run := self._proven_copy(overlap):
+        if run := self._proven_copy(overlap) or self._retried(first):
             self._replay(events, run)
         elif run := overlap.presumed_copy_of(self.runs):
             self.result.unverified += len(events)
@@ -127,6 +127,12 @@ class RepeatFilter(EventCounter):
 
     def _proven_copy(self, overlap: Overlap) -> Run | None:
         return overlap.proven_copy_of(self.runs, self.run if self._is_within_file() else None)
+
+    def _retried(self, event: Event) -> Run | None:
+        """With no offsets, a known event begins a retry, which may bring some that had failed."""
+        run, ended = self.run, EndTime.of(event)
+        may_retry = run and run.has_clock and self._is_within_file() and not self.cursor.has_offsets
+        return run if run and may_retry and run.knows(event_hash(event, ended), ended) else None
 
     def _reach_break(self, events: int) -> None:
         cursor = self.cursor
@@ -170,8 +176,9 @@ class RepeatFilter(EventCounter):
         events, previous = overlap.events, EndTime.of(overlap.events[-1])
         overlap.awaits_proof = False
         if overlap.runs or previous != NO_STAMP:
-            is_stray = len(events) == 1 and not self._goes_on_past(previous)
-            waits = not (is_stray and self._goes_on_past(ended)) and ended.follows(previous)
+            is_back = len(events) == 1 and self._goes_on_past(ended)
+            was_stray = is_back and not self._goes_on_past(previous)
+            waits = not was_stray and ended.follows(previous)
             waits = waits and overlap.compare(event, ended, self.runs)
         elif waits := ended == NO_STAMP:
             events.append(event)
@@ -235,7 +242,7 @@ class RepeatFilter(EventCounter):
         covering = self.runs.covering(ended)
         if self.cursor.in_header:
             return [r for r in covering if r.counted.has(digest, r.position(ended) or 0) is None]
-        return covering
+        return [run for run in covering if not run.may_go_on_with(event, ended)]
 
     def _begins_ahead(self, event: Event, ended: EndTime) -> bool:
         """Whether a new file begins after the cursor's run, and so is likely to be that run's."""
@@ -269,20 +276,21 @@ class RepeatFilter(EventCounter):
         jumped = self._is_within_file() and not EndTime.of(event).follows(last)
         return jumped and following.follows(last) and event.gc_id != 0
 
-    def _enter_run(self, event: Event, ended: EndTime, refuted: Collection[str] = ()) -> Run:
+    def _enter_run(self, event: Event, ended: EndTime, ruled_out: Collection[str] = ()) -> Run:
         """The run of a new event."""
         cursor, runs, run = self.cursor, self.runs, self.run
         if run and self._continued(ended):
-            if not (run.id in refuted and run.is_undated):
+            # With no offsets, a retry may bring what the run has missed.
+            if not (run.id in ruled_out and run.is_undated and cursor.has_offsets):
                 return run
-            run = None  # this file was taken for that run's, but it is another JVM's
+            run = self._run_at_new_file(event, ended, ruled_out)  # the first guess was wrong
         elif cursor.in_header:
-            run = runs.after_header(ended, refuted)
+            run = runs.after_header(ended, ruled_out)
         elif run and self._is_within_file():
             believed = EndTime(ended.uptime) if self.is_future(ended) else ended
             run = runs.after_jump(run, cursor.last, event, believed, self._rotates(event))
         else:
-            run = self._run_at_new_file(event, ended, refuted)
+            run = self._run_at_new_file(event, ended, ruled_out)
         position = run.position(ended) if run else None
         if run is not self.run or position is None or position < (cursor.position or 0):
             cursor.position, cursor.after_break = None, cursor.after_break or run is not self.run

@@ -9,7 +9,7 @@ from pipeline.analysis.diagnosis.rule_state import RuleState
 from pipeline.analysis.experiments.trial import Trial, configuration_of, id_of
 from pipeline.analysis.statistics.load import LogCoverage
 from pipeline.ingest.clock_sync import ClockSync
-from pipeline.ingest.clocks import EndTime
+from pipeline.ingest.clocks import DISORDER_SECONDS, SLACK_SECONDS, EndTime
 from pipeline.ingest.counted import CountedEvents
 from pipeline.ingest.counters import CounterDeltas
 from pipeline.ingest.observed import ObservedTime
@@ -151,6 +151,14 @@ class Run(Struct, omit_defaults=True):
         """Whether it remembers this very event."""
         hashes = self.counted.hashes
         return digest in hashes and hashes[digest] == self.locate(digest, ended, None)
+
+    def may_go_on_with(self, event: Event, ended: EndTime) -> bool:
+        """Whether a new event lies so near the end of a counted range that it may be the next."""
+        position = self.position(ended)
+        if position is None or not (counted := self.counted.range_at(position)):
+            return False
+        margin = DISORDER_SECONDS if event.kind == "pause" else SLACK_SECONDS
+        return position > max(counted.last - margin, counted.forgotten_to)
 
     def has_counted(self, event: Event, digest: int, position: float) -> bool | None:
         """None if it lies in counted time, where nothing else is remembered of it."""

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pipeline.ingest.clocks import DISORDER_SECONDS, SLACK_SECONDS, EndTime
+from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
 from pipeline.ingest.result import ParseResult, TimedEvent, TimedSample
 from pipeline.ingest.run import Run
 from pipeline.model.event import Event
@@ -70,13 +70,12 @@ class RunIndex(Struct, omit_defaults=True):
         return [run for run in reversed(self.runs[-latest:]) if run.knows(digest, ended)]
 
     def covering(self, ended: EndTime) -> list[Run]:
-        """The runs in whose counted time an event lies. At its very end, it may be the next."""
+        """The runs in whose counted time an event lies."""
         return [
             run
             for run in self.latest_first("log")
             if (position := run.position(ended)) is not None
-            and (counted := run.counted.range_at(position))
-            and position <= max(counted.last - DISORDER_SECONDS, counted.forgotten_to)
+            and run.counted.range_at(position)
             and (None in (ended.jvm_start, run.origin) or _started_with(run, ended))
         ]
 

@@ -78,6 +78,26 @@ def test_a_rotation_among_pauses_of_one_millisecond_begins_no_run():
     assert (len(stages.pauses()), len(stages.jvms())) == (35, 1)
 
 
+@pytest.mark.parametrize("back_seconds", [0.02, 1.5])
+def test_a_file_may_begin_with_a_safepoint_whose_stamp_steps_back(back_seconds, tmp_path):
+    text = "[info][safepoint] Total time for which application threads were stopped: 0.00{} seconds"
+    lines = [pause(n, n + 1, start=None) for n in range(60)]
+    stops = [decorators(n + 1 - back_seconds, None) + text.format(n + 10) for n in range(60)]
+    lines = [line for pair in zip(lines, stops, strict=True) for line in pair]
+    files = [lines[:61], lines[61:]]
+    stages, result = in_stream(files), on_disk(files, tmp_path)
+    assert (len(stages.jvms()), result["run_count"]) == (1, 1)
+    assert stages.total().safepoint_count == result["summary"]["safepoint_count"] == 60
+
+
+@either_format
+@pytest.mark.parametrize("every", [0.05, 5])
+def test_with_no_offsets_a_retry_may_bring_pauses_that_had_failed(has_ids, every):
+    lines = jvm(1, 100, has_ids, every)
+    stages = Stages(2e9).send(lines[:50] + lines[53:56] + lines[48:], key=b"k", batch=5).settle()
+    assert (len(stages.pauses()), len(stages.jvms())) == (100, 1)
+
+
 def scattered(seed):
     """The files of up to three JVMs: cut, overlapping, copied, missing and out of order."""
     chance, files = random.Random(seed), []
