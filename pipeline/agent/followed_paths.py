@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.agent.log_paths import ChosenPath, LogPaths, goes_on, name_of
+from pipeline.files.jstat_files import jstat_form
 from pipeline.files.logs import start_of
-from pipeline.files.same_jvm import jstat_form
 from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import LogFile, lines_of
 from pipeline.ingest.session import FileStart
 
-_COMPARED_BYTES = 64 * 1024
+_HEAD_BYTES = 64 * 1024
 
 
 class _LatestFile(NamedTuple):
@@ -69,20 +69,20 @@ class FollowedPaths:
         original = self._originals.get(name_of(file))
         if original and (name_of(file) in self._forms or _is_copy_again(file, original)):
             return self._paths.by_place(file, original)
-        return self._paths.by_place(file, file)
+        return self._paths.by_place(file)
 
 
 def _awaits_first_row(path: Path) -> bool:
     """The header of jstat does not show whose file it is."""
     with path.open("rb") as file:
-        head = file.read(_COMPARED_BYTES)
+        head = file.read(_HEAD_BYTES)
     return b" YGC " in head and head.count(b"\n") < 2
 
 
 def _is_copy_again(file: LogFile, original: LogFile) -> bool:
     """As when a JVM that writes both has restarted."""
     with suppress(OSError), file.path.open("rb") as ours, original.path.open("rb") as theirs:
-        begins_alike = (head := ours.read(_COMPARED_BYTES)) == theirs.read(len(head))
+        begins_alike = (head := ours.read(_HEAD_BYTES)) == theirs.read(len(head))
         # Two JVMs may have the same header, but then the older has a pause and the newer none.
         firsts = {SignatureFinder(lines_of(each)).first for each in (file, original)}
         return begins_alike and len(firsts) == 1

@@ -5,24 +5,33 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 import msgspec
+from msgspec.structs import replace
 
 from pipeline.agent.path_claims import Claim, LogPathClaims, real_path
-from pipeline.files.same_jvm import Row, last_row, may_be_one_jvm
+from pipeline.files.jstat_files import COPYING_SECONDS, Row, last_row
 from pipeline.files.source import LogFile
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels
 
 
 class JstatFile(msgspec.Struct, frozen=True):
-    row: Row
+    row: Row  # its last
+    modified: float
     inode: int | None  # None in a claim whose path has had several files
 
     @classmethod
     def of(cls, file: LogFile) -> "JstatFile | None":
         with suppress(OSError):
             if row := last_row(file):
-                return cls(row, file.path.stat().st_ino)
+                return cls(row, file.modified, file.path.stat().st_ino)
         return None
+
+    def may_be_of_one_jvm(self, other: "JstatFile") -> bool:
+        earlier, later = sorted((self, other), key=lambda file: file.modified)
+        growth = {name: later.row[name] - earlier.row[name] for name in self.row.keys() & other.row}
+        waited = later.modified - earlier.modified
+        start_alike = abs(growth.get("Timestamp", waited) - waited) <= COPYING_SECONDS
+        return start_alike and min(growth.values(), default=0) >= 0
 
 
 @dataclass
@@ -30,18 +39,21 @@ class JstatClaims:
     paths: LogPathClaims
     labels: Labels
 
-    def fits(self, ours: JstatFile | None, path: str) -> bool:
-        """With the inode of the path's only file, it has replaced that, so nothing can be mixed."""
-        held = self._holder(path)
-        return not (ours and held) or ours.inode == held.inode or may_be_one_jvm(ours.row, held.row)
+    def is_another_jvm_s(self, path: str, file: LogFile) -> bool:
+        """Not if the file has overwritten that path's only one, as then nothing can be mixed."""
+        if not ((held := self._holder(path)) and (ours := JstatFile.of(file))):
+            return False
+        return ours.inode != held.inode and not ours.may_be_of_one_jvm(held)
 
-    def record(self, file: LogFile, path: str) -> None:
-        if ours := JstatFile.of(file):
-            if (held := self._holder(path)) and held.inode != ours.inode:
-                # A copy's time is wrong, so a row that does not fit is not kept.
-                ours = JstatFile(ours.row if self.fits(ours, path) else held.row, None)
-            claim = Claim(str(real_path(file.path)), path, msgspec.json.encode(ours).decode())
-            self.paths.replace(self.labels, _key(path), claim)
+    def record(self, file: LogFile, path: str, is_new: bool) -> None:
+        """The latest file holds the path. One that is not new may be a copy, with a wrong time."""
+        if not (ours := JstatFile.of(file)):
+            return
+        if (held := self._holder(path)) and held.inode != ours.inode:
+            is_latest = ours.modified >= held.modified and (is_new or ours.may_be_of_one_jvm(held))
+            ours = replace(ours if is_latest else held, inode=None)
+        claim = Claim(str(real_path(file.path)), path, msgspec.json.encode(ours).decode())
+        self.paths.replace(self.labels, _key(path), claim)
 
     def _holder(self, path: str) -> JstatFile | None:
         with suppress(msgspec.DecodeError):

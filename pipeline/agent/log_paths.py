@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
 from pipeline.agent.content_claims import ContentClaims
-from pipeline.agent.jstat_claims import JstatClaims, JstatFile
+from pipeline.agent.jstat_claims import JstatClaims
 from pipeline.agent.path_claims import LogPathClaims, real_path
+from pipeline.files.jstat_files import jstat_ranks
 from pipeline.files.logs import Log, start_of
 from pipeline.files.same_jvm import files_of_one_jvm, parts_in
 from pipeline.files.signature import SignatureFinder
@@ -46,13 +46,15 @@ class LogPaths:
         found = {file: SignatureFinder(lines_of(file)) for run in runs for file in run}
         new = [run for run in runs if not any(self.by_content(f, found[f]) for f in run)]
         overlaps = self._by_overlap(list(chain.from_iterable(new)))
-        # Copying may have changed the times of rotated files, so the live one chooses for all.
-        places: dict[str, str] = {}
+        # Of the files of one log and rank, the first chooses for all.
+        ranks = jstat_ranks(run[0] for run in runs)
+        places: dict[tuple[str, int], str] = {}
         chosen = {}
-        for run in runs:
+        for run in sorted(runs, key=lambda run: ranks[run[0]]):
+            place = name_of(run[0]), ranks[run[0]]
             known = {file: self.by_content(file, found[file]) or overlaps.get(file) for file in run}
-            if not (path := next(filter(None, known.values()), places.get(name_of(run[0])))):
-                path = places[name_of(run[0])] = self.by_place(run[0], run[0])
+            if not (path := next(filter(None, known.values()), places.get(place))):
+                path = places[place] = self.by_place(run[0])
             for file in run:
                 chosen[file] = ChosenPath(known[file] or path, run[0])
                 self.record(file, found[file], chosen[file].path)
@@ -61,17 +63,20 @@ class LogPaths:
     def by_content(self, file: LogFile, found: SignatureFinder) -> str | None:
         return self._contents.claimed(self._labels, real_path(file.path), found)
 
-    def by_place(self, file: LogFile, original: LogFile) -> str:
-        """The path of the original's place, or a numbered one if another JVM's jstat has that."""
-        real, fits = real_path(original.path), partial(self._jstat.fits, JstatFile.of(file))
-        return self._places.claim(self._labels, real, original.path.absolute(), fits)
+    def by_place(self, file: LogFile, original: LogFile | None = None) -> str:
+        """The path of its own or its original's place, unless another JVM's jstat has that."""
+        place = (original or file).path
+        path = self._places.claim(self._labels, real_path(place), place.absolute())
+        if self._jstat.is_another_jvm_s(path, file):
+            return self._places.claim(self._labels, real_path(place), place.absolute(), anew=True)
+        return path
 
     def record(self, file: LogFile, found: SignatureFinder, path: str) -> None:
         real = real_path(file.path)
+        self._jstat.record(file, path, is_new=not self.by_content(file, found))
         self._contents.claim(self._labels, real, found, path)
         if without_rotation(path) != name_of(file):
             self._contents.claim_in_place(self._labels, real, found, path)
-        self._jstat.record(file, path)
 
     def _runs_of(self, log: Log) -> list[list[LogFile]]:
         pairs = list(files_of_one_jvm(log)) if len(set(map(name_of, log))) > 1 else []

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path, PurePath
@@ -37,17 +37,16 @@ class LogPathClaims(ClaimsFolder):
         """It takes no lock, so it also works in a folder that has become read-only."""
         return self.read(labels, real).path or None
 
-    def claim(
-        self, labels: Labels, real: PurePath, wanted: PurePath, fits: Callable[[str], bool] = bool
-    ) -> str:
-        """The path for this log's lines: the one that it had, or else `wanted`, if that `fits`.
+    def claim(self, labels: Labels, real: PurePath, wanted: PurePath, anew: bool = False) -> str:
+        """The path for this log's lines: the one that it had, or else `wanted`.
 
-        No two logs get one path, or a worker would mix their rows of jstat.
+        No two logs get one path, or a worker would mix their rows of jstat. With `anew`, another
+        JVM has taken the log's place, so it gets a path that has never been used.
         """
         path = os.path.normpath(wanted)
         with suppress(OSError), self._locked():
-            paths = chain([self.claimed(labels, real)], self._free_paths(labels, real, path))
-            path = next(filter(fits, filter(None, paths)))
+            former = None if anew else self.claimed(labels, real)
+            path = former or self._free_path(labels, real, path, anew)
             self._write(labels, real, Claim(str(real), path))
             self._write_once(labels, PurePath(path), Claim(str(real), path))
         return self.claimed(labels, real) or path
@@ -81,16 +80,16 @@ class LogPathClaims(ClaimsFolder):
                     for path in filter(Path.is_file, paths):
                         yield LogFile(path, path.stat().st_size, named=False)
 
-    def _free_paths(self, labels: Labels, real: PurePath, wanted: str) -> Iterator[str]:
+    def _free_path(self, labels: Labels, real: PurePath, wanted: str, anew: bool) -> str:
         """To a worker, gc-pid2.log is another log of the JVM that is called gc.log."""
         log, own = PurePath(without_rotation(wanted)), without_rotation(str(real))
 
         def is_free(path: str) -> bool:
             owner = self.read(labels, PurePath(path)).real
-            return not owner or without_rotation(str(real_path(Path(owner)))) == own
+            return not owner or (not anew and without_rotation(str(real_path(Path(owner)))) == own)
 
         numbered = (str(log.with_stem(f"{log.stem}-pid{n}")) for n in count(2))
-        return filter(is_free, chain([wanted], numbered))
+        return next(filter(is_free, chain([wanted], numbered)))
 
     def _write_once(self, labels: Labels, key: PurePath, claim: Claim) -> None:
         self._write(labels, key, held if (held := self.read(labels, key)).path else claim)

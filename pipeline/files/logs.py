@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pipeline.errors import UserError
 from pipeline.files.binaries import HEAD_BYTES, looks_binary
+from pipeline.files.jstat_files import jstat_ranks
 from pipeline.files.recorded_logs import refuse_log_and_recording
 from pipeline.files.same_jvm import files_of_one_jvm
 from pipeline.files.source import LogFile, NotALogError, blocks, find_files, lines_of
@@ -48,7 +49,8 @@ def group_files(found: Sequence[LogFile]) -> list[list[LogFile]]:
             joined.clear()
     logs = [log for log in by_name.values() if log]
     for log in logs:
-        log.sort(key=lambda file: (starts[file].sort_key, -file.size))
+        ranks = jstat_ranks(log if len(log) > 1 else ())
+        log.sort(key=lambda file: (ranks[file], starts[file].sort_key, -file.size))
     return _join_continuations(logs, starts)
 
 

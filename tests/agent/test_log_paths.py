@@ -1,38 +1,43 @@
-"""Real files and a real state folder. The records go to a list, and the stages count them."""
+"""The path that `ship` gives each file. The stages count what reaches the topic, with no worker."""
 
 import json
 import os
 import shutil
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from contextlib import closing, contextmanager
+from itertools import takewhile
 
 import pytest
+from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
-from pipeline.agent import log_paths, shipment, shipper
+from pipeline.agent import log_paths, shipment
 from pipeline.agent.filebeat import FilebeatFields
+from pipeline.agent.shipper import Shipper
 from pipeline.ingest.log_names import without_rotation
-from pipeline.settings import Settings
+from pipeline.kafka.clients import client_config
+from tests.support.cluster import Cluster
+from tests.support.corpus import analyzed
 from tests.support.logs import GC, GCUTIL, T0, cycles, header, jstat_rows, pauses, text
 from tests.support.stages import Stages
 
 
 class Topic:
-    """It stands in for the producer too."""
+    def __init__(self, cluster, state):
+        self.cluster, self.state = cluster, state
 
-    def __init__(self, state):
-        self.state, self.records = state, []
-
-    def produce(self, _topic, value, _key):
-        self.records.append(value)
-
-    def poll(self, _timeout):
-        return 0
-
-    def __len__(self):
-        return 0
+    @property
+    def records(self):
+        config = {"group.id": "test", "enable.auto.commit": False, "enable.partition.eof": True}
+        config = client_config(self.cluster.settings, config | {"fetch.wait.max.ms": 10})
+        with closing(Consumer(config)) as consumer:
+            consumer.assign([TopicPartition(self.cluster.topics.logs, 0, OFFSET_BEGINNING)])
+            messages = takewhile(lambda message: not message.error(), iter(consumer.poll, None))
+            return [message.value() for message in messages]
 
     def ship(self, *paths, **labels):
-        shipment.Shipment(paths, follow=False).send_fixed(self._shipper(labels))
+        with self._shipper(labels) as shipper:
+            shipment.Shipment(paths, follow=False).send_fixed(shipper)
 
     def follow(self, *paths):
         """Runs the decorated generator, with one poll before it and one at each `yield`."""
@@ -43,21 +48,26 @@ class Topic:
                 yield from (False for _ in steps())
                 yield True
 
-            shipment.Shipment(paths, follow=True).follow(self._shipper({}), polls().__next__)
+            with self._shipper({}) as shipper:
+                shipment.Shipment(paths, follow=True).follow(shipper, polls().__next__)
 
         return run
 
+    @contextmanager
     def _shipper(self, labels):
-        return shipper.Shipper(Settings(), FilebeatFields(**labels), state=self.state)
+        shipper = Shipper(self.cluster.settings, FilebeatFields(**labels), state=self.state)
+        yield shipper
+        shipper.flush()
 
     def paths(self):
         return list(dict.fromkeys(map(_path_of, self.records)))
 
     def counts(self):
         """The pauses under each path, in the order of the paths' first use."""
-        return [
-            _pauses([r for r in self.records if _path_of(r) == p]).total() for p in self.paths()
-        ]
+        by_path = defaultdict(list)
+        for record in self.records:
+            by_path[_path_of(record)].append(record)
+        return [_pauses(records).total() for records in by_path.values()]
 
     def counts_by_jvm(self):
         return _pauses(self.records)
@@ -77,12 +87,9 @@ def _pauses(records):
 
 
 @pytest.fixture
-def topic(tmp_path, monkeypatch):
-    topic = Topic(tmp_path / "state")
-    monkeypatch.setattr(shipper, "Producer", lambda _config: topic)
-    monkeypatch.setattr(shipper, "ensure_logs_topic", lambda _settings: None)
+def topic(brokers, tmp_path, monkeypatch):
     monkeypatch.setattr(shipment, "_POLL_SECONDS", 0)
-    return topic
+    return Topic(Cluster(brokers, tmp_path, partitions=1), tmp_path / "state")
 
 
 @pytest.fixture
@@ -278,7 +285,7 @@ def test_two_followed_forms_count_once_in_a_crash_loop(topic, forms):
     assert topic.counts_by_jvm() == {"gc.txt": 16}
 
 
-@pytest.mark.parametrize("first", [1, 110, 9000])
+@pytest.mark.parametrize("first", [1, 170, 9000])
 @pytest.mark.parametrize("is_moved_one_first", [False, True])
 def test_jstat_is_moved_and_another_jvm_s_starts_at_its_path(
     topic, log, other, first, is_moved_one_first
@@ -352,3 +359,28 @@ def test_rotated_jstat_files_that_lost_their_times_stay_one_series(topic, log, o
         shutil.copy(other, file)
     topic.ship(log.parent)
     assert topic.paths() == [str(log)]
+
+
+@pytest.mark.parametrize(("late", "counts"), [(30, [4 * 200 - 190]), (99, [10] * 4)])
+def test_jstat_that_is_fetched_late_never_counts_its_growth_twice(topic, log, other, late, counts):
+    for n in range(4):
+        jstat(other, [100 + 200 * n, 110 + 200 * n], T0 + late * (n % 2))
+        topic.ship(other.replace(log))
+    assert topic.counts() == counts
+
+
+def test_daily_files_of_jstat_stay_apart_where_the_jvm_restarted(topic, log):
+    jstat(log.with_name("gc.log-20260101"), range(500, 510), T0 - 1000)
+    for day, counts in (2, range(3, 9)), (3, range(20, 31)):
+        jstat(log.with_name(f"gc.log-2026010{day}"), counts, T0 + 200)
+        topic.ship(log.parent)
+    assert topic.counts() == [9, 27]
+    result = analyzed([log.parent])
+    assert [run["pause_count"] for run in result["runs"]] == [9, 27]
+
+
+def test_jstat_files_that_follow_on_are_one_series_whenever_they_were_fetched(topic, log):
+    for n, first in enumerate((100, 120, 110)):
+        jstat(log.with_name(f"gc.log.{n}"), range(first, first + 5), T0 + 600 * n)
+    topic.ship(log.parent)
+    assert topic.counts() == [analyzed([log.parent])["summary"]["pause_count"]] == [24]
