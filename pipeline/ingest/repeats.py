@@ -131,8 +131,12 @@ class RepeatFilter(EventCounter):
     def _retried(self, event: Event) -> Run | None:
         """With no offsets, a known event begins a retry, which may bring some that had failed."""
         run, ended = self.run, EndTime.of(event)
-        may_retry = run and run.has_clock and self._is_within_file() and not self.cursor.has_offsets
-        return run if run and may_retry and run.knows(event_hash(event, ended), ended) else None
+        if self.cursor.has_offsets or not (run and run.has_clock and self._is_within_file()):
+            return None
+        if not run.knows(event_hash(event, ended), ended):
+            return None
+        is_first = run.position(ended) == run.counted.ranges[0].first  # a restart may begin alike
+        return None if is_first else run
 
     def _reach_break(self, events: int) -> None:
         cursor = self.cursor

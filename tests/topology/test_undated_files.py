@@ -98,6 +98,13 @@ def test_with_no_offsets_a_retry_may_bring_pauses_that_had_failed(has_ids, every
     assert (len(stages.pauses()), len(stages.jvms())) == (100, 1)
 
 
+@either_format
+def test_with_no_offsets_a_restart_that_begins_alike_is_no_retry(has_ids):
+    one, other = jvm(1, 30, has_ids), jvm(2, 30, has_ids)
+    stages = Stages(2e9).send([*one[1:], one[1], *other[2:]], key=b"k", batch=5).settle()
+    assert (len(stages.pauses()), len(stages.jvms())) == (60, 2)
+
+
 def scattered(seed):
     """The files of up to three JVMs: cut, overlapping, copied, missing and out of order."""
     chance, files = random.Random(seed), []
