@@ -39,11 +39,11 @@ class JstatClaims:
     paths: LogPathClaims
     labels: Labels
 
-    def is_another_jvm_s(self, path: str, file: LogFile) -> bool:
-        """Not if the file has overwritten that path's only one, as then nothing can be mixed."""
+    def other_holder(self, path: str, file: LogFile) -> JstatFile | None:
+        """Another JVM's. A file that has overwritten the path's only one can't be mixed with it."""
         if not ((held := self._holder(path)) and (ours := JstatFile.of(file))):
-            return False
-        return ours.inode != held.inode and not ours.may_be_of_one_jvm(held)
+            return None
+        return None if ours.inode == held.inode or ours.may_be_of_one_jvm(held) else held
 
     def record(self, file: LogFile, path: str, is_new: bool) -> None:
         """The latest file holds the path. One that is not new may be a copy, with a wrong time."""

@@ -47,7 +47,7 @@ class LogPaths:
         new = [run for run in runs if not any(self.by_content(f, found[f]) for f in run)]
         overlaps = self._by_overlap(list(chain.from_iterable(new)))
         # Of the files of one log and rank, the first chooses for all.
-        ranks = jstat_ranks(run[0] for run in runs)
+        ranks = sum(map(jstat_ranks, logs), Counter[LogFile]())
         places: dict[tuple[str, int], str] = {}
         chosen = {}
         for run in sorted(runs, key=lambda run: ranks[run[0]]):
@@ -66,10 +66,13 @@ class LogPaths:
     def by_place(self, file: LogFile, original: LogFile | None = None) -> str:
         """The path of its own or its original's place, unless another JVM's jstat has that."""
         place = (original or file).path
-        path = self._places.claim(self._labels, real_path(place), place.absolute())
-        if self._jstat.is_another_jvm_s(path, file):
-            return self._places.claim(self._labels, real_path(place), place.absolute(), anew=True)
-        return path
+        real, wanted = real_path(place), place.absolute()
+        path = self._places.claim(self._labels, real, wanted)
+        if not (holder := self._jstat.other_holder(path, file)):
+            return path
+        if file.modified < holder.modified:  # the later JVM keeps the place
+            real /= "earlier"
+        return self._places.claim(self._labels, real, wanted, anew=True)
 
     def record(self, file: LogFile, found: SignatureFinder, path: str) -> None:
         real = real_path(file.path)

@@ -1,6 +1,5 @@
 """How files of jstat belong together. Their rows name no JVM, and have no dates."""
 
-import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, islice, pairwise, product
@@ -15,6 +14,7 @@ from pipeline.model.sample import Sample
 JSTAT_ROWS = 200
 COPYING_SECONDS = 60  # how late a file that was fetched from elsewhere may have been written
 _NEXT_ROW_SECONDS = 60
+_NEIGHBOURS = 8  # by uptime, of which a file may go on from one
 _RISING = ("Timestamp", "YGC", "YGCT", "FGC", "FGCT", "CGC", "CGCT")
 
 Row = dict[str, float]
@@ -37,18 +37,22 @@ def jstat_form(file: LogFile) -> str:
     return _jstat_rows(lines_of(file))[0]
 
 
-def jstat_ranks(files: Iterable[LogFile]) -> Counter[LogFile]:
-    """The order in which files of jstat were written, since a restart shows in nothing else.
+def jstat_ranks(log: Sequence[LogFile]) -> Counter[LogFile]:
+    """The order in which a log's files were written, since a restart shows in nothing else.
 
     Copying may have changed their times. So files share a rank if they were written together, or
     if one goes on from the other.
     """
-    heads = ((file, _jstat_rows(lines_of(file))[1]) for file in files if not file.is_pipe)
-    firsts = {file: rows[0] for file, rows in heads if rows}
-    times = {file: file.modified for file in firsts}
-    for earlier, later in pairwise(sorted(firsts, key=lambda f: firsts[f].get("Timestamp", 0))):
-        if (last := last_row(earlier)) and _is_next(firsts[later], last):
-            times[later] = times[earlier]
+    stored = [file for file in log if not file.is_pipe] if len(log) > 1 else []
+    heads = (line for file in stored for line in islice(lines_of(file), JSTAT_ROWS))
+    header = next((line for line in heads if "YGC" in line), None)
+    rows = {file: found for file in stored if header and (found := _outer_rows(file, header))}
+    times: dict[LogFile, float] = {}
+    for file in sorted(rows, key=lambda file: rows[file][0].get("Timestamp", 0)):
+        before = [f for f in islice(reversed(times), _NEIGHBOURS) if _goes_on(rows[file], rows[f])]
+        start = _start(file, rows[file])
+        nearest = min(before, key=lambda f: abs(_start(f, rows[f]) - start), default=None)
+        times[file] = times[nearest] if nearest else file.modified
     ranks: Counter[LogFile] = Counter()
     for earlier, later in pairwise(sorted(times, key=times.__getitem__)):
         ranks[later] = ranks[earlier] + (times[later] - times[earlier] > COPYING_SECONDS)
@@ -57,16 +61,28 @@ def jstat_ranks(files: Iterable[LogFile]) -> Counter[LogFile]:
 
 def last_row(file: LogFile) -> Row | None:
     """The rising columns of a file of jstat."""
-    if file.archive or not jstat_form(file):
-        return None
-    lines, half = lines_of(file), JSTAT_ROWS // 2
-    rows = _jstat_rows([*islice(lines, half), *deque(lines, maxlen=half)])[1]
+    rows = _outer_rows(file) if not file.archive and jstat_form(file) else []
     return rows[-1] if rows else None
 
 
-def _is_next(row: Row, last: Row) -> bool:
-    growth = {name: row[name] - last[name] for name in row.keys() & last}
-    return growth.get("Timestamp", math.inf) <= _NEXT_ROW_SECONDS and min(growth.values()) >= 0
+def _outer_rows(file: LogFile, header: str = "") -> list[Row]:
+    """Its first and last ones. `header` is for a file that has none of its own."""
+    lines, half = lines_of(file), JSTAT_ROWS // 2
+    return _jstat_rows([header, *islice(lines, half - 1), *deque(lines, maxlen=half)])[1]
+
+
+def _start(file: LogFile, rows: list[Row]) -> float:
+    return file.modified - rows[-1].get("Timestamp", 0)
+
+
+def _goes_on(later: list[Row], earlier: list[Row]) -> bool:
+    """Whether they overlap, or the gap between them is no more than two usual intervals."""
+    first, last = later[0], earlier[-1]
+    if "Timestamp" not in first or "Timestamp" not in last:
+        return False
+    interval = last["Timestamp"] - earlier[-2:][0]["Timestamp"]
+    is_near = first["Timestamp"] - last["Timestamp"] <= max(_NEXT_ROW_SECONDS, 2 * interval)
+    return first in earlier or (is_near and all(first[n] >= last[n] for n in first.keys() & last))
 
 
 def _jstat_rows(lines: Iterable[str]) -> tuple[str, list[Row]]:

@@ -49,7 +49,7 @@ def group_files(found: Sequence[LogFile]) -> list[list[LogFile]]:
             joined.clear()
     logs = [log for log in by_name.values() if log]
     for log in logs:
-        ranks = jstat_ranks(log if len(log) > 1 else ())
+        ranks = jstat_ranks(log)
         log.sort(key=lambda file: (ranks[file], starts[file].sort_key, -file.size))
     return _join_continuations(logs, starts)
 

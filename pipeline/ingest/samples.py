@@ -162,7 +162,10 @@ def count_row(
         known = [run for run in known if not row.began_apart_from(run, arrival.read_at)]
     current = next((run for run in known if run.id == cursor.run), known[0] if known else None)
     goes_on = current and row.form in current.furthest_rows and not row.is_behind(current)
-    suspects = [current] if current and goes_on else known
+    after_break = cursor.position is None
+    if current and goes_on and after_break:
+        current = _last_before(row, current, known)
+    suspects = [current] if current and goes_on and not after_break else known
     if run := next((run for run in suspects if _is_repeat(row, run, cursor)), None):
         result.repeats.append(sample)
         cursor.replaying = True
@@ -213,6 +216,18 @@ def _is_repeat(row: _JstatReading, run: Run, cursor: Cursor) -> bool:
     can_check = run.counted.can_check(row.position)
     may_be_copy = is_first or cursor.replaying or (can_check and row.fits(run))
     return counted is None and may_be_copy and run.id == cursor.run and row.is_behind(run)
+
+
+def _last_before(row: _JstatReading, current: Run, known: list[Run]) -> Run:
+    """An older file that came late is a run of its own. The next file goes on from the newer."""
+    end = current.furthest_rows[row.form][0]
+    between = (
+        run
+        for run in known
+        if row.form in run.furthest_rows and not row.is_behind(run)
+        if all(counted.first >= end for counted in run.counted.ranges)
+    )
+    return max((current, *between), key=lambda run: run.furthest_rows[row.form])
 
 
 def _run_of(

@@ -21,7 +21,7 @@ from pipeline.ingest.samples import check_rows, count_row, date_rows
 from pipeline.model.event import Event
 from pipeline.model.sample import Sample
 from pipeline.parsers.items import Item, JvmSetup, RunMarker, Unparsed
-from pipeline.parsers.jstat import JstatReader
+from pipeline.parsers.jstat import JstatReader, young_collections
 from pipeline.parsers.reader import LogReader
 
 NEXT_EVENT_SECONDS = 1  # how long an event whose run is in doubt waits for the next one
@@ -38,10 +38,13 @@ class FileStart(NamedTuple):
     headless: bool = True
     gc_id: float = math.inf
     digest: int | None = None  # that event's hash
+    young_collections: float | None = None  # in a row of jstat, whose uptime may be unknown
 
     @property
     def sort_key(self) -> tuple[float, float, bool, float]:
         """Oldest first, and unknown last."""
+        if self.young_collections is not None:
+            return self.wall, self.young_collections, False, self.uptime
         return self.wall, self.uptime, self.headless, self.gc_id
 
     @property
@@ -57,10 +60,13 @@ class FileStart(NamedTuple):
 
 
 def file_start(lines: Iterable[str]) -> FileStart:
-    headless = True
+    headless, collections = True, None
     for item in items_of(lines):
+        if isinstance(item, Unparsed) and collections is None:
+            collections = young_collections(item.text)
         if isinstance(item, Sample):  # jstat's own header came before it
-            return FileStart(uptime=item.uptime_seconds or math.inf, headless=False)
+            uptime, collections = item.uptime_seconds or math.inf, item.columns.get("YGC") or 0.0
+            return FileStart(uptime=uptime, headless=False, young_collections=collections)
         if item is RunMarker.START:
             headless = False
         # Most failures have no stamp even in a log that has them. Nor has a safepoint up to JDK 6.
@@ -74,7 +80,9 @@ def file_start(lines: Iterable[str]) -> FileStart:
                 math.inf if item.gc_id is None else item.gc_id,
                 event_hash(item, ended),
             )
-    return FileStart() if headless else FileStart(-math.inf, -math.inf, headless)  # a header alone
+    if not headless:  # a header alone
+        return FileStart(-math.inf, -math.inf, headless)
+    return FileStart(young_collections=collections)
 
 
 def items_of(lines: Iterable[str]) -> Iterable[Item]:

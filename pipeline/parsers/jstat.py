@@ -15,7 +15,10 @@ _HEADER = lazy(r"\s*+(?:Timestamp)?+(?:\s*+[A-Z][A-Z01]{0,5}+\b){7,31}+\s*+")
 _BOTH_GENERATIONS = lazy(r"\s*+(?:Timestamp\s++)?+(?:NGCMN|S0C?)\s.*\sOC?\s")
 _CELL = lazy(rf"-|\ufffd|\?|NaN|{NUMBER}")  # JDK 8 prints 0/0 as the locale's NaN
 # A row by its shape alone: five cells or more, then YGC YGCT FGC FGCT.
-_ROW = lazy(r"\s*+(?:[-\d.,?\ufffd]++\s++){5,20}?(?:\d++\s++\d++[.,]\d{3}\s++){2}[-\d]")
+_ROW = lazy(
+    r"\s*+(?:[-\d.,?\ufffd]++\s++){5,20}?"
+    r"(?P<young>\d++)\s++\d++[.,]\d{3}\s++\d++\s++\d++[.,]\d{3}\s++[-\d]"
+)
 # What date, ts or awk's strftime puts before each line: Sat Jan 31 12:00:00 UTC 2026
 _DATE = lazy(
     r"\[?(?:[\d/.-]{8,10}[ T_]|(?:[^\W\d]{2,4}[.,]? ++|\d{1,4}\.? ++){1,4})?"
@@ -108,6 +111,12 @@ class JstatReader(FormatReader, tag="jstat"):
             return [full]
         full.kind = "pause" if self.may_be_cms else "full"
         return [collector for collector in (young, full, concurrent) if collector.count is not None]
+
+
+def young_collections(text: str) -> float | None:
+    """Of a row that has no header. A file has none once it has been rotated by copying."""
+    row = _ROW.match(_undated(text))
+    return float(row["young"]) if row else None
 
 
 def _collector(name: str, columns: Columns) -> Collector:

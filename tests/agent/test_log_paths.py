@@ -384,3 +384,14 @@ def test_jstat_files_that_follow_on_are_one_series_whenever_they_were_fetched(to
         jstat(log.with_name(f"gc.log.{n}"), range(first, first + 5), T0 + 600 * n)
     topic.ship(log.parent)
     assert topic.counts() == [analyzed([log.parent])["summary"]["pause_count"]] == [24]
+
+
+def test_an_earlier_jvm_s_file_that_is_shipped_late_leaves_the_live_jvm_its_path(topic, log):
+    jstat(log, range(10, 15), T0 + 2000)
+    topic.ship(log)
+    jstat(log.with_name("gc.log.1"), range(500, 510))
+    topic.ship(log.parent)
+    log.rename(log.with_name("gc.log.0"))
+    jstat(log, range(15, 20), T0 + 2000)
+    topic.ship(log.parent)
+    assert topic.counts() == [9, 9]

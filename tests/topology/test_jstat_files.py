@@ -1,0 +1,54 @@
+"""One log of jstat in several files. In a wrong order, growth between two would count twice."""
+
+import os
+
+import pytest
+
+from tests.support.corpus import analyzed
+from tests.support.logs import GCUTIL, T0, filebeat, jstat_rows, text
+from tests.support.stages import Stages
+
+
+def rows(first, last, step=10, has_header=True):
+    """The JVM pauses once in each second of its uptime."""
+    return [GCUTIL] * has_header + jstat_rows(GCUTIL, range(first, last + 1, step))
+
+
+def on_disk(folder, files, written):
+    for n, (lines, time) in enumerate(zip(files, written, strict=True)):
+        (file := folder / f"jstat.log.{n}").write_text(text(lines))
+        os.utime(file, (T0 + time,) * 2)
+    return [run["pause_count"] for run in analyzed([folder])["runs"]]
+
+
+def shipped(*files):
+    values = (filebeat(lines, f"/logs/jstat.log.{n}") for n, lines in enumerate(files))
+    return [value for file in values for value in file]
+
+
+@pytest.mark.parametrize("headers", [(1, 0, 0, 0), (1, 0, 1, 0)], ids=["one header", "some"])
+def test_files_that_were_rotated_by_copying_have_no_header(tmp_path, headers):
+    files = [rows(500 * n + 10, 500 * n + 500, has_header=has) for n, has in enumerate(headers)]
+    assert on_disk(tmp_path, files, [0] * 4) == [1990]
+    assert Stages(2e9).send(shipped(*files)).settle().total().pause_count == 1990
+
+
+@pytest.mark.parametrize(("step", "overlap"), [(10, 0), (10, 30), (300, 0)])
+def test_files_that_go_on_from_each_other_need_no_times(tmp_path, step, overlap):
+    files = [rows(3000 * n + 300 - overlap, 3000 * n + 3300 - step, step) for n in range(3)]
+    assert on_disk(tmp_path, files, [9200, 9100, 9000]) == [9000 - step + overlap]
+
+
+def test_two_runs_may_rotate_at_the_same_uptime(tmp_path):
+    files = rows(10, 500), rows(510, 900), rows(5, 495), rows(505, 705, has_header=False)
+    assert on_disk(tmp_path, files, [500, 900, 2495, 2705]) == [890, 700]
+
+
+@pytest.mark.parametrize("again", [[], [rows(500, 700)]], ids=["alone", "with a copy"])
+def test_the_next_file_goes_on_from_the_latest_though_an_older_one_came_between(again):
+    stages = Stages(2e9)
+    for n, lines in enumerate([rows(500, 700), rows(10, 490), *again, rows(710, 900)]):
+        values = filebeat(lines, f"/logs/jstat.log.{n}", fingerprint=False)
+        stages.send(value.replace(b'"inode":"7"', b'"inode":"%d"' % n) for value in values)
+        stages.settle().wait(5)
+    assert stages.total().pause_count == 400 + 480
