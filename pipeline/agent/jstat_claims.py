@@ -17,14 +17,17 @@ from pipeline.model.labels import Labels
 class JstatFile(msgspec.Struct, frozen=True):
     row: Row  # its last
     modified: float
-    inode: int | None  # None in a claim whose path has had several files
+    inode: int | None  # None in an archive, or in a claim whose path has had several files
 
     @classmethod
     def of(cls, file: LogFile) -> "JstatFile | None":
         with suppress(OSError):
             if row := last_row(file):
-                return cls(row, file.modified, file.path.stat().st_ino)
+                return cls(row, file.modified, None if file.archive else file.path.stat().st_ino)
         return None
+
+    def has_replaced(self, other: "JstatFile") -> bool:
+        return self.inode is not None and self.inode == other.inode
 
     def may_be_of_one_jvm(self, other: "JstatFile") -> bool:
         earlier, later = sorted((self, other), key=lambda file: file.modified)
@@ -43,13 +46,13 @@ class JstatClaims:
         """Another JVM's. A file that has overwritten the path's only one can't be mixed with it."""
         if not ((held := self._holder(path)) and (ours := JstatFile.of(file))):
             return None
-        return None if ours.inode == held.inode or ours.may_be_of_one_jvm(held) else held
+        return None if ours.has_replaced(held) or ours.may_be_of_one_jvm(held) else held
 
     def record(self, file: LogFile, path: str, is_new: bool) -> None:
         """The latest file holds the path. One that is not new may be a copy, with a wrong time."""
         if not (ours := JstatFile.of(file)):
             return
-        if (held := self._holder(path)) and held.inode != ours.inode:
+        if (held := self._holder(path)) and not ours.has_replaced(held):
             is_latest = ours.modified >= held.modified and (is_new or ours.may_be_of_one_jvm(held))
             ours = replace(ours if is_latest else held, inode=None)
         claim = Claim(str(real_path(file.path)), path, msgspec.json.encode(ours).decode())

@@ -61,7 +61,7 @@ def jstat_ranks(log: Sequence[LogFile]) -> Counter[LogFile]:
 
 def last_row(file: LogFile) -> Row | None:
     """The rising columns of a file of jstat."""
-    rows = _outer_rows(file) if not file.archive and jstat_form(file) else []
+    rows = _outer_rows(file) if jstat_form(file) else []
     return rows[-1] if rows else None
 
 

@@ -5,6 +5,7 @@ import io
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -101,7 +102,9 @@ class LogFile:
 
     @property
     def modified(self) -> float:
-        return 0.0 if self.is_pipe else (self.archive or self.path).stat().st_mtime
+        if self.member is not None and self.archive and (archive := open_archive(self.archive)):
+            return time.mktime((*archive.members.infolist()[self.member].date_time, 0, 0, -1))
+        return 0.0 if self.is_pipe else self.path.stat().st_mtime
 
     @contextmanager
     def open(self) -> Iterator[Content]:

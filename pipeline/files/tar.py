@@ -1,6 +1,7 @@
 """Copies a tar archive into a zip, since a compressed tar can only be read from its start."""
 
 import tarfile
+import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +14,7 @@ from pipeline.files.binaries import binary_kind
 from pipeline.files.compression import MAX_FILES, ExpansionLimit, too_many_files, without_nuls
 
 _COPY_BYTES = 64 * 1024
+_EARLIEST_ZIP_TIME, _LATEST_ZIP_TIME = 4e8, 4e9  # a zip holds the years 1980 to 2107
 
 
 def copy_tar(path: Path, stream: BufferedReader, position: Callable[[], int], to: ZipFile) -> None:
@@ -47,3 +49,5 @@ def _copy_members(
                 target.write(data)
                 if block == 0 and binary_kind(data):
                     break  # its first bytes are enough to skip a heap dump by
+        written = min(max(member.mtime, _EARLIEST_ZIP_TIME), _LATEST_ZIP_TIME)
+        to.infolist()[-1].date_time = time.localtime(written)[:6]

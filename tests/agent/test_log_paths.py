@@ -7,6 +7,7 @@ import time
 from collections import Counter, defaultdict
 from contextlib import closing, contextmanager
 from itertools import takewhile
+from pathlib import Path
 
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
@@ -395,3 +396,12 @@ def test_an_earlier_jvm_s_file_that_is_shipped_late_leaves_the_live_jvm_its_path
     jstat(log, range(15, 20), T0 + 2000)
     topic.ship(log.parent)
     assert topic.counts() == [9, 9]
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_jstat_files_keep_their_times_in_an_archive(topic, log, other, kind):
+    jstat(log.with_name("gc.log.1"), range(500, 510))
+    jstat(log, range(10, 15), T0 + 2000)
+    archive = Path(shutil.make_archive(other, kind, log.parent))
+    topic.ship(archive)
+    assert topic.counts() == [run["pause_count"] for run in analyzed([archive])["runs"]] == [9, 4]
