@@ -9,7 +9,7 @@ from pipeline.analysis.diagnosis.rule_state import RuleState
 from pipeline.analysis.experiments.trial import Trial, configuration_of, id_of
 from pipeline.analysis.statistics.load import LogCoverage
 from pipeline.ingest.clock_sync import ClockSync
-from pipeline.ingest.clocks import DISORDER_SECONDS, SLACK_SECONDS, EndTime
+from pipeline.ingest.clocks import DISORDER_SECONDS, EndTime
 from pipeline.ingest.counted import CountedEvents
 from pipeline.ingest.counters import CounterDeltas
 from pipeline.ingest.observed import ObservedTime
@@ -21,6 +21,8 @@ from pipeline.parsers.flags import size_flag
 from pipeline.parsers.items import JvmSetup
 
 RETIRED_HASHES = 16
+# Of a stamp at a rotation. With more, another JVM's file would often pass for the next one.
+STEP_BACK_SECONDS = 0.05
 # By default a quarter of the CPUs collect concurrently, so four gives the usual concurrent load.
 # The load from pauses is the same for any number.
 ASSUMED_CPUS = 4
@@ -157,7 +159,7 @@ class Run(Struct, omit_defaults=True):
         position = self.position(ended)
         if position is None or not (counted := self.counted.range_at(position)):
             return False
-        margin = DISORDER_SECONDS if event.kind == "pause" else SLACK_SECONDS
+        margin = DISORDER_SECONDS if event.kind == "pause" else STEP_BACK_SECONDS
         return position > max(counted.last - margin, counted.forgotten_to)
 
     def has_counted(self, event: Event, digest: int, position: float) -> bool | None:

@@ -78,7 +78,7 @@ def test_a_rotation_among_pauses_of_one_millisecond_begins_no_run():
     assert (len(stages.pauses()), len(stages.jvms())) == (35, 1)
 
 
-@pytest.mark.parametrize("back_seconds", [0.02, 1.5])
+@pytest.mark.parametrize("back_seconds", [0.02, 0.04])
 def test_a_file_may_begin_with_a_safepoint_whose_stamp_steps_back(back_seconds, tmp_path):
     text = "[info][safepoint] Total time for which application threads were stopped: 0.00{} seconds"
     lines = [pause(n, n + 1, start=None) for n in range(60)]
