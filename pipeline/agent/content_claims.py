@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from pipeline.agent.file_identity import file_identity
 from pipeline.agent.filebeat import FileLine
-from pipeline.agent.path_claims import Claim, LogPathClaims
+from pipeline.agent.path_claims import LogPathClaims, PathClaim
 from pipeline.files.signature import SignatureFinder
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels
@@ -42,7 +42,7 @@ class ContentClaims:
         if found.signature:
             self._paths.record(labels, _anywhere(found.signature), path)
         elif identity := file_identity(real):
-            self._paths.replace(labels, key := _anywhere(identity), Claim(str(key), path))
+            self._paths.replace(labels, key := _anywhere(identity), PathClaim(str(key), path))
 
     def claim_in_place(
         self, labels: Labels, real: PurePath, found: SignatureFinder, path: str

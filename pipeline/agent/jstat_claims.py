@@ -7,29 +7,31 @@ from pathlib import PurePath
 import msgspec
 from msgspec.structs import replace
 
-from pipeline.agent.path_claims import Claim, LogPathClaims, real_path
+from pipeline.agent.path_claims import LogPathClaims, PathClaim, real_path
 from pipeline.files.jstat_files import COPYING_SECONDS, Row, last_row
 from pipeline.files.source import LogFile
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels
 
 
-class JstatFile(msgspec.Struct, frozen=True):
-    row: Row  # its last
+class LastJstatRow(msgspec.Struct, frozen=True):
+    """Of one file. With that file's time, it shows when the JVM started."""
+
+    row: Row
     modified: float
     inode: int | None  # None in an archive, or in a claim whose path has had several files
 
     @classmethod
-    def of(cls, file: LogFile) -> "JstatFile | None":
+    def of(cls, file: LogFile) -> "LastJstatRow | None":
         with suppress(OSError):
             if row := last_row(file):
                 return cls(row, file.modified, None if file.archive else file.path.stat().st_ino)
         return None
 
-    def has_replaced(self, other: "JstatFile") -> bool:
+    def has_replaced(self, other: "LastJstatRow") -> bool:
         return self.inode is not None and self.inode == other.inode
 
-    def may_be_of_one_jvm(self, other: "JstatFile") -> bool:
+    def may_be_of_one_jvm(self, other: "LastJstatRow") -> bool:
         earlier, later = sorted((self, other), key=lambda file: file.modified)
         growth = {name: later.row[name] - earlier.row[name] for name in self.row.keys() & other.row}
         waited = later.modified - earlier.modified
@@ -38,30 +40,30 @@ class JstatFile(msgspec.Struct, frozen=True):
 
 
 @dataclass
-class JstatClaims:
+class JstatPathClaims:
     paths: LogPathClaims
     labels: Labels
 
-    def other_holder(self, path: str, file: LogFile) -> JstatFile | None:
+    def other_holder(self, path: str, file: LogFile) -> LastJstatRow | None:
         """Another JVM's. A file that has overwritten the path's only one can't be mixed with it."""
-        if not ((held := self._holder(path)) and (ours := JstatFile.of(file))):
+        if not ((held := self._holder(path)) and (ours := LastJstatRow.of(file))):
             return None
         return None if ours.has_replaced(held) or ours.may_be_of_one_jvm(held) else held
 
     def record(self, file: LogFile, path: str, is_new: bool) -> None:
         """The latest file holds the path. One that is not new may be a copy, with a wrong time."""
-        if not (ours := JstatFile.of(file)):
+        if not (ours := LastJstatRow.of(file)):
             return
         if (held := self._holder(path)) and not ours.has_replaced(held):
             is_latest = ours.modified >= held.modified and (is_new or ours.may_be_of_one_jvm(held))
             ours = replace(ours if is_latest else held, inode=None)
-        claim = Claim(str(real_path(file.path)), path, msgspec.json.encode(ours).decode())
+        claim = PathClaim(str(real_path(file.path)), path, msgspec.json.encode(ours).decode())
         self.paths.replace(self.labels, _key(path), claim)
 
-    def _holder(self, path: str) -> JstatFile | None:
+    def _holder(self, path: str) -> LastJstatRow | None:
         with suppress(msgspec.DecodeError):
             note = self.paths.read(self.labels, _key(path)).note
-            return msgspec.json.decode(note, type=JstatFile)
+            return msgspec.json.decode(note, type=LastJstatRow)
         return None
 
 

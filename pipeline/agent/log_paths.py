@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from pipeline.agent.content_claims import ContentClaims
-from pipeline.agent.jstat_claims import JstatClaims
+from pipeline.agent.jstat_claims import JstatPathClaims
 from pipeline.agent.path_claims import LogPathClaims, real_path
 from pipeline.files.jstat_files import jstat_ranks
 from pipeline.files.logs import Log, start_of
@@ -39,7 +39,7 @@ class LogPaths:
 
     def __init__(self, places: LogPathClaims, contents: ContentClaims, labels: Labels) -> None:
         self._places, self._contents, self._labels = places, contents, labels
-        self._jstat = JstatClaims(places, labels)
+        self._jstat = JstatPathClaims(places, labels)
 
     def choose(self, logs: Sequence[Log]) -> dict[LogFile, ChosenPath]:
         runs = [run for log in logs for run in self._runs_of(log)]
@@ -47,7 +47,7 @@ class LogPaths:
         new = [run for run in runs if not any(self.by_content(f, found[f]) for f in run)]
         overlaps = self._by_overlap(list(chain.from_iterable(new)))
         # Of the files of one log and rank, the first chooses for all.
-        ranks = sum(map(jstat_ranks, logs), Counter[LogFile]())
+        ranks = Counter({file: rank for log in logs for file, rank in jstat_ranks(log).items()})
         places: dict[tuple[str, int], str] = {}
         chosen = {}
         for run in sorted(runs, key=lambda run: ranks[run[0]]):

@@ -18,10 +18,10 @@ REMEMBERED_SECONDS = 30 * 86_400
 _CLAIMS_PER_SWEEP = 1000
 
 
-class Claim(NamedTuple):
-    real: str = ""
-    path: str = ""
-    note: str = ""
+class PathClaim(NamedTuple):
+    real: str = ""  # where the log lies, with no links
+    path: str = ""  # that it is shipped under
+    note: str = ""  # for jstat, the last row that went under that path
 
 
 class LogPathClaims(ClaimsFolder):
@@ -47,23 +47,23 @@ class LogPathClaims(ClaimsFolder):
         with suppress(OSError), self._locked():
             former = None if anew else self.claimed(labels, real)
             path = former or self._free_path(labels, real, path, anew)
-            self._write(labels, real, Claim(str(real), path))
-            self._write_once(labels, PurePath(path), Claim(str(real), path))
+            self._write(labels, real, PathClaim(str(real), path))
+            self._write_once(labels, PurePath(path), PathClaim(str(real), path))
         return self.claimed(labels, real) or path
 
     def record(self, labels: Labels, content: PurePath, path: str) -> None:
         """Unlike logs, many contents may have one path. An earlier claim stands."""
         with suppress(OSError), self._locked():
-            self._write_once(labels, content, Claim(str(content), path))
+            self._write_once(labels, content, PathClaim(str(content), path))
 
-    def replace(self, labels: Labels, key: PurePath, claim: Claim) -> None:
+    def replace(self, labels: Labels, key: PurePath, claim: PathClaim) -> None:
         with suppress(OSError), self._locked():
             self._write(labels, key, claim)
 
-    def read(self, labels: Labels, key: PurePath) -> Claim:
+    def read(self, labels: Labels, key: PurePath) -> PathClaim:
         with suppress(OSError):
             return _claim_in(self._file(labels, key))
-        return Claim()
+        return PathClaim()
 
     def recorded_files(self, labels: Labels) -> Iterator[LogFile]:
         """Those that still lie where a log with these labels was shipped from, the latest first."""
@@ -91,10 +91,10 @@ class LogPathClaims(ClaimsFolder):
         numbered = (str(log.with_stem(f"{log.stem}-pid{n}")) for n in count(2))
         return next(filter(is_free, chain([wanted], numbered)))
 
-    def _write_once(self, labels: Labels, key: PurePath, claim: Claim) -> None:
+    def _write_once(self, labels: Labels, key: PurePath, claim: PathClaim) -> None:
         self._write(labels, key, held if (held := self.read(labels, key)).path else claim)
 
-    def _write(self, labels: Labels, key: PurePath, claim: Claim) -> None:
+    def _write(self, labels: Labels, key: PurePath, claim: PathClaim) -> None:
         file, held = self._file(labels, key), self.read(labels, key)
         if (held.path, held.note) == (claim.path, claim.note):
             file.touch()
@@ -129,7 +129,7 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _claim_in(file: Path) -> Claim:
+def _claim_in(file: Path) -> PathClaim:
     fields = os.fsdecode(file.read_bytes()).split("\0")
     is_sound = len(fields) in (2, 3) and fields[1].startswith("/")
-    return Claim(*fields) if is_sound else Claim()
+    return PathClaim(*fields) if is_sound else PathClaim()

@@ -114,7 +114,8 @@ class EventCounter:
             counted.allocation = cursor.allocation
             is_last = counted is run.counted.ranges[-1] and not cursor.next_break
             self._growing = counted if is_last and run.has_clock else None
-            self._grows_until = self.runs.next_range_start(counted.last)
+            may_enter = self._growing and run.is_undated
+            self._grows_until = self.runs.next_range_start(counted.last) if may_enter else math.inf
 
     def interrupt(self) -> None:
         """The next event needs a closer look."""
