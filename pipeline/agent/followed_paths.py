@@ -1,12 +1,11 @@
 """Chooses the path for each file that appears, or is written anew, while a log is followed."""
 
-import errno
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.agent.log_paths import ChosenPath, LogPaths, goes_on, name_of
+from pipeline.agent.log_paths import ChosenPath, FileContent, LogPaths, goes_on, name_of
 from pipeline.files.jstat_files import jstat_form
 from pipeline.files.logs import start_of
 from pipeline.files.signature import SignatureFinder
@@ -42,34 +41,35 @@ class FollowedPaths:
         self._latest: dict[str, _LatestFile] = {}
         self._of_version = lru_cache(lambda path, *_: self._look_at(path))
 
-    def path_of(self, path: Path) -> str:
-        """A follower opens a copy of its live file at each poll, so the answer is cached."""
+    def path_of(self, path: Path) -> str | None:
+        """None until it shows. A follower asks at each poll about a copy, so it is cached."""
         stat = path.stat()
         return self._of_version(path, stat.st_ino, stat.st_size, stat.st_mtime_ns)
 
-    def _look_at(self, path: Path) -> str:
+    def _look_at(self, path: Path) -> str | None:
         """Links are resolved anew for each file, as `current` may have moved on."""
         file = LogFile(path)
         chosen = self._first.pop(path, None)
-        if _awaits_first_row(path):  # the follower asks again at its next poll
-            raise FileNotFoundError(errno.ENOENT, "it has no row yet", path.name)
+        if _awaits_first_row(path):
+            return None
         start, modified = start_of(file), file.modified
         if not chosen:
-            found = SignatureFinder(lines_of(file))
-            chosen = self._paths.by_content(file, found) or self._for_new_content(file, start)
-            self._paths.record(file, found, chosen)
+            shipped = self._paths.by_content(content := FileContent(file))
+            chosen = shipped or self._for_new_content(content, start)
+            self._paths.record(content, chosen, is_new=not shipped)
         # A follower opens old rotated files too.
         if not (latest := self._latest.get(name_of(file))) or modified >= latest.modified:
             self._latest[name_of(file)] = _LatestFile(chosen, start, modified)
         return chosen
 
-    def _for_new_content(self, file: LogFile, start: FileStart) -> str:
+    def _for_new_content(self, content: FileContent, start: FileStart) -> str:
+        file = content.file
         if (latest := self._latest.get(name_of(file))) and goes_on(start, latest.start):
             return latest.path
         original = self._originals.get(name_of(file))
         if original and (name_of(file) in self._forms or _is_copy_again(file, original)):
-            return self._paths.by_place(file, original)
-        return self._paths.by_place(file)
+            return self._paths.by_place(original, [content])
+        return self._paths.by_place(file, [content])
 
 
 def _awaits_first_row(path: Path) -> bool:

@@ -92,6 +92,9 @@ class Tail:
         return os.pread(self._file.fileno(), length, offset)
 
 
+TailOpener = Callable[[Path], Tail | None]  # None leaves the file for the next poll
+
+
 class Follower:
     """Holds every file of the log open, oldest first, and knows each by inode, not by name.
 
@@ -99,7 +102,7 @@ class Follower:
     one. A file that was truncated is a new file too, and its copy, if any, takes its place.
     """
 
-    def __init__(self, paths: Sequence[Path], tail_of: Callable[[Path], Tail] = Tail) -> None:
+    def __init__(self, paths: Sequence[Path], tail_of: TailOpener = Tail) -> None:
         """Begin with these files of one log, oldest first. They need not exist yet."""
         paths = [path.absolute() for path in paths]
         self._log = Path(without_rotation(str(paths[0])))
@@ -186,13 +189,13 @@ class Follower:
         return tail.stat().st_mtime_ns, self._is_live(path), numbers
 
 
-def _open(tail_of: Callable[[Path], Tail], paths: Sequence[Path]) -> list[Tail]:
+def _open(tail_of: TailOpener, paths: Sequence[Path]) -> list[Tail]:
     """An empty file is left for later: it can't yet be told from a copy, or put in order."""
     tails = []
     for path in paths:
         with suppress(FileNotFoundError):
-            if path.stat().st_size:
-                tails.append(tail_of(path))
+            if path.stat().st_size and (tail := tail_of(path)):
+                tails.append(tail)
     return tails
 
 

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from functools import cache, cached_property
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from pipeline.agent.content_claims import ContentClaims
-from pipeline.agent.jstat_claims import JstatPathClaims
+from pipeline.agent.jstat_claims import JstatFile, JstatPathClaims
 from pipeline.agent.path_claims import LogPathClaims, real_path
-from pipeline.files.jstat_files import jstat_ranks
 from pipeline.files.logs import Log, start_of
 from pipeline.files.same_jvm import files_of_one_jvm, parts_in
 from pipeline.files.signature import SignatureFinder
@@ -30,6 +30,18 @@ class ChosenPath(NamedTuple):
     original: LogFile  # the file itself, unless another of its run has given it the path
 
 
+class FileContent:
+    """What a file is known by. It is read once, since that may take the whole file."""
+
+    def __init__(self, file: LogFile) -> None:
+        self.file, self.real = file, real_path(file.path)
+        self.found = SignatureFinder(lines_of(file))
+
+    @cached_property
+    def jstat(self) -> JstatFile | None:
+        return JstatFile.of(self.file)
+
+
 class LogPaths:
     """A file goes where its content went before, or else with the other files of its JVM's run.
 
@@ -42,59 +54,55 @@ class LogPaths:
         self._jstat = JstatPathClaims(places, labels)
 
     def choose(self, logs: Sequence[Log]) -> dict[LogFile, ChosenPath]:
-        runs = [run for log in logs for run in self._runs_of(log)]
-        found = {file: SignatureFinder(lines_of(file)) for run in runs for file in run}
-        new = [run for run in runs if not any(self.by_content(f, found[f]) for f in run)]
-        overlaps = self._by_overlap(list(chain.from_iterable(new)))
-        # Of the files of one log and rank, the first chooses for all.
-        ranks = Counter({file: rank for log in logs for file, rank in jstat_ranks(log).items()})
-        places: dict[tuple[str, int], str] = {}
+        runs = [list(map(FileContent, run)) for log in logs for run in self._runs_of(log)]
+        new = (run for run in runs if not any(map(self.by_content, run)))
+        overlaps = self._by_overlap([content.file for run in new for content in run])
         chosen = {}
-        for run in sorted(runs, key=lambda run: ranks[run[0]]):
-            place = name_of(run[0]), ranks[run[0]]
-            known = {file: self.by_content(file, found[file]) or overlaps.get(file) for file in run}
-            if not (path := next(filter(None, known.values()), places.get(place))):
-                path = places[place] = self.by_place(run[0])
-            for file in run:
-                chosen[file] = ChosenPath(known[file] or path, run[0])
-                self.record(file, found[file], chosen[file].path)
+        for run in runs:
+            shipped = {content: self.by_content(content) for content in run}
+            known = {
+                content: path or overlaps.get(content.file) for content, path in shipped.items()
+            }
+            path = next(filter(None, known.values()), None) or self.by_place(run[0].file, run)
+            for content in run:
+                own = chosen[content.file] = ChosenPath(known[content] or path, run[0].file)
+                self.record(content, own.path, is_new=not shipped[content])
         return chosen
 
-    def by_content(self, file: LogFile, found: SignatureFinder) -> str | None:
-        return self._contents.claimed(self._labels, real_path(file.path), found)
+    def by_content(self, content: FileContent) -> str | None:
+        return self._contents.claimed(self._labels, content.real, content.found)
 
-    def by_place(self, file: LogFile, original: LogFile | None = None) -> str:
-        """The path of its own or its original's place, unless another JVM's jstat has that."""
-        place = (original or file).path
-        real, wanted = real_path(place), place.absolute()
+    def by_place(self, place: LogFile, run: Sequence[FileContent]) -> str:
+        """The path of that file's place, unless another JVM's jstat has it."""
+        real, wanted = real_path(place.path), place.path.absolute()
         path = self._places.claim(self._labels, real, wanted)
-        if not (holder := self._jstat.other_holder(path, file)):
+        ours = JstatFile.joined([content.jstat for content in run if content.jstat])
+        if not (ours and (holder := self._jstat.other_holder(path, ours))):
             return path
-        if file.modified < holder.modified:  # the later JVM keeps the place
-            real /= "earlier"
+        if ours.extent.modified < holder.modified:
+            real /= "earlier"  # the later JVM keeps the place
         return self._places.claim(self._labels, real, wanted, anew=True)
 
-    def record(self, file: LogFile, found: SignatureFinder, path: str) -> None:
-        real = real_path(file.path)
-        self._jstat.record(file, path, is_new=not self.by_content(file, found))
-        self._contents.claim(self._labels, real, found, path)
-        if without_rotation(path) != name_of(file):
-            self._contents.claim_in_place(self._labels, real, found, path)
+    def record(self, content: FileContent, path: str, is_new: bool) -> None:
+        if content.jstat:
+            self._jstat.record(content.file, content.jstat, path, is_new)
+        self._contents.claim(self._labels, content.real, content.found, path)
+        if without_rotation(path) != name_of(content.file):
+            self._contents.claim_in_place(self._labels, content.real, content.found, path)
 
     def _runs_of(self, log: Log) -> list[list[LogFile]]:
         pairs = list(files_of_one_jvm(log)) if len(set(map(name_of, log))) > 1 else []
         ranked = _original_first(log, set(chain.from_iterable(pairs)))
         ranked.sort(key=lambda file: not self._places.claimed(self._labels, real_path(file.path)))
-        return _runs(ranked, [*pairs, *_continuations(log)])
+        runs = _runs(ranked, [*pairs, *_continuations(log), *_in_one_series(log)])
+        return sorted(runs, key=lambda run: max(file.jstat_series or 0 for file in run))
 
     def _by_overlap(self, new: Sequence[LogFile]) -> dict[LogFile, str]:
         """For those that are a part of a file that was shipped before, or have one as a part."""
-        files = _within_limits(self._places.recorded_files(self._labels) if new else ())
-        known = ((file, self.by_content(file, SignatureFinder(lines_of(file)))) for file in files)
-        if not (paths := {file: path for file, path in known if path}):
-            return {}
-        as_whole = {whole: paths[part] for part, whole in parts_in(paths, new)}
-        return as_whole | {part: paths[whole] for part, whole in parts_in(new, paths)}
+        files = list(_within_limits(self._places.recorded_files(self._labels) if new else ()))
+        pairs = [*((whole, part) for part, whole in parts_in(files, new)), *parts_in(new, files)]
+        path_of = cache(lambda recorded: self.by_content(FileContent(recorded)))
+        return {file: path for file, recorded in pairs if (path := path_of(recorded))}
 
 
 def _within_limits(files: Iterable[LogFile]) -> Iterator[LogFile]:
@@ -127,6 +135,12 @@ def _continuations(log: Log) -> Iterator[Pair]:
         if earlier := next((f for f in candidates if goes_on(start, starts[f])), None):
             yield earlier, file
         latest[name_of(file)] = file
+
+
+def _in_one_series(log: Log) -> Iterator[Pair]:
+    for earlier, later in pairwise(log):
+        if earlier.jstat_series is not None and earlier.jstat_series == later.jstat_series:
+            yield earlier, later
 
 
 def _runs(files: Sequence[LogFile], pairs: Sequence[Pair]) -> list[list[LogFile]]:

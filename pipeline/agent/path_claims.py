@@ -21,7 +21,7 @@ _CLAIMS_PER_SWEEP = 1000
 class PathClaim(NamedTuple):
     real: str = ""  # where the log lies, with no links
     path: str = ""  # that it is shipped under
-    note: str = ""  # for jstat, the last row that went under that path
+    note: str = ""  # for jstat, rows of the latest file that went under that path
 
 
 class LogPathClaims(ClaimsFolder):

@@ -108,5 +108,6 @@ def _path_for(shipper: Shipper, log: str, file: Path) -> str:
     return path
 
 
-def _tail(shipper: Shipper, paths: FollowedPaths, file: Path) -> Tail:
-    return Tail(Path(_path_for(shipper, paths.path_of(file), file)), io.FileIO(file))
+def _tail(shipper: Shipper, paths: FollowedPaths, file: Path) -> Tail | None:
+    log = paths.path_of(file)
+    return Tail(Path(_path_for(shipper, log, file)), io.FileIO(file)) if log else None

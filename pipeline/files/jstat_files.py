@@ -1,10 +1,12 @@
 """How files of jstat belong together. Their rows name no JVM, and have no dates."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, islice, pairwise, product
 from operator import gt
 from pathlib import Path
+
+from msgspec import Struct
 
 from pipeline.files.source import LogFile, lines_of
 from pipeline.ingest.samples import form_of
@@ -20,7 +22,83 @@ _RISING = ("Timestamp", "YGC", "YGCT", "FGC", "FGCT", "CGC", "CGCT")
 Row = dict[str, float]
 
 
+class JstatExtent(Struct, frozen=True):
+    """The rising columns of a file's first and last rows, and when it was last written."""
+
+    rows: list[Row]
+    modified: float
+
+    @classmethod
+    def of(cls, file: LogFile, header: str = "") -> "JstatExtent | None":
+        """`header` is for a file that has none of its own."""
+        if not (header or _header_of(file)):
+            return None
+        lines, half = lines_of(file), JSTAT_ROWS // 2
+        _, rows = _jstat_rows([header, *islice(lines, half - 1), *deque(lines, maxlen=half)])
+        return cls(rows, file.modified) if rows else None
+
+    @property
+    def first(self) -> tuple[float, float]:
+        return _position(self.rows[0])
+
+    @property
+    def last(self) -> tuple[float, float]:
+        return _position(self.rows[-1])
+
+    @property
+    def jvm_start(self) -> float | None:
+        """It is too late if the file was copied without its time."""
+        uptime = self.rows[-1].get("Timestamp")
+        return None if uptime is None else self.modified - uptime
+
+    def start_apart_from(self, other: "JstatExtent") -> float:
+        """In seconds. With no -t, nothing sets two starts apart."""
+        ours, theirs = self.jvm_start, other.jvm_start
+        return 0.0 if ours is None or theirs is None else abs(ours - theirs)
+
+    def goes_on_from(self, earlier: "JstatExtent") -> bool:
+        """Whether they overlap, or the gap between them is no more than two usual intervals."""
+        first, last = self.rows[0], earlier.rows[-1]
+        if _fell(last, first):
+            return first in earlier.rows and _rise_together(self.rows, earlier.rows)
+        if "Timestamp" not in first or "Timestamp" not in last:
+            return first == last
+        interval = last["Timestamp"] - earlier.rows[-2:][0].get("Timestamp", 0)
+        return first["Timestamp"] - last["Timestamp"] <= max(_NEXT_ROW_SECONDS, 2 * interval)
+
+
+def jstat_series(log: Sequence[LogFile]) -> dict[LogFile, int]:
+    """Its files of jstat, oldest first, each with a number that changes where the JVM does.
+
+    Between two JVMs no counter need fall, so the rest of the evidence is in the files' times.
+    """
+    headers = {file: _header_of(file) for file in log if len(log) > 1 and not file.is_pipe}
+    if not (header := next(filter(None, headers.values()), None)):
+        return {}
+    extents = {file: found for file in headers if (found := JstatExtent.of(file, header))}
+    files = _in_order(extents)
+    series = dict.fromkeys(files, 0)
+    for before, file in pairwise(files):
+        earlier, later = extents[before], extents[file]
+        # Only a new jstat prints a header, and each JVM needs a new one.
+        starts_alike = not headers[file] or later.start_apart_from(earlier) <= COPYING_SECONDS
+        is_same = starts_alike and not _fell(earlier.rows[-1], later.rows[0])
+        series[file] = series[before] + (not (is_same or later.goes_on_from(earlier)))
+    return series
+
+
+def may_be_of_one_jvm(one: JstatExtent, other: JstatExtent) -> bool:
+    """By the files' times, or else by their rows. A lone row is fresh, so its time is right."""
+    earlier, later = sorted((one, other), key=lambda extent: extent.modified)
+    is_in_time = one.start_apart_from(other) <= COPYING_SECONDS
+    if is_in_time and not _fell(earlier.rows[-1], later.rows[-1]):
+        return True
+    has_lone_row = 1 in (len(one.rows), len(other.rows))
+    return not has_lone_row and (one.goes_on_from(other) or other.goes_on_from(one))
+
+
 def jstat_pairs(stored: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]:
+    """Two forms of jstat from one JVM."""
     by_folder: dict[Path, dict[str, dict[LogFile, list[Row]]]] = defaultdict(dict)
     for file in stored:
         form, rows = _jstat_rows(lines_of(file))
@@ -37,52 +115,28 @@ def jstat_form(file: LogFile) -> str:
     return _jstat_rows(lines_of(file))[0]
 
 
-def jstat_ranks(log: Sequence[LogFile]) -> Counter[LogFile]:
-    """The order in which a log's files were written, since a restart shows in nothing else.
+def _in_order(extents: dict[LogFile, JstatExtent]) -> list[LogFile]:
+    """By their times, which copying may have changed.
 
-    Copying may have changed their times. So files share a rank if they were written together, or
-    if one goes on from the other.
+    So a file follows the one that it goes on from, and those written together go by their rows.
     """
-    stored = [file for file in log if not file.is_pipe] if len(log) > 1 else []
-    heads = (line for file in stored for line in islice(lines_of(file), JSTAT_ROWS))
-    header = next((line for line in heads if "YGC" in line), None)
-    rows = {file: found for file in stored if header and (found := _outer_rows(file, header))}
-    times: dict[LogFile, float] = {}
-    for file in sorted(rows, key=lambda file: rows[file][0].get("Timestamp", 0)):
-        before = [f for f in islice(reversed(times), _NEIGHBOURS) if _goes_on(rows[file], rows[f])]
-        start = _start(file, rows[file])
-        nearest = min(before, key=lambda f: abs(_start(f, rows[f]) - start), default=None)
-        times[file] = times[nearest] if nearest else file.modified
-    ranks: Counter[LogFile] = Counter()
-    for earlier, later in pairwise(sorted(times, key=times.__getitem__)):
-        ranks[later] = ranks[earlier] + (times[later] - times[earlier] > COPYING_SECONDS)
-    return ranks
+    heads: dict[LogFile, LogFile] = {}  # the first of the files that each goes on from
+    for file, extent in sorted(extents.items(), key=lambda item: (item[1].first, -item[0].size)):
+        before = [
+            f for f in islice(reversed(heads), _NEIGHBOURS) if extent.goes_on_from(extents[f])
+        ]
+        nearest = min(before, key=lambda f: extent.start_apart_from(extents[f]), default=None)
+        heads[file] = heads[nearest] if nearest else file
+    by_time = sorted(dict.fromkeys(heads.values()), key=lambda head: extents[head].modified)
+    ranks = dict.fromkeys(by_time, 0)
+    for earlier, later in pairwise(by_time):
+        waited = extents[later].modified - extents[earlier].modified
+        ranks[later] = ranks[earlier] + (waited > COPYING_SECONDS)
+    return sorted(heads, key=lambda file: (ranks[heads[file]], extents[heads[file]].first))
 
 
-def last_row(file: LogFile) -> Row | None:
-    """The rising columns of a file of jstat."""
-    rows = _outer_rows(file) if jstat_form(file) else []
-    return rows[-1] if rows else None
-
-
-def _outer_rows(file: LogFile, header: str = "") -> list[Row]:
-    """Its first and last ones. `header` is for a file that has none of its own."""
-    lines, half = lines_of(file), JSTAT_ROWS // 2
-    return _jstat_rows([header, *islice(lines, half - 1), *deque(lines, maxlen=half)])[1]
-
-
-def _start(file: LogFile, rows: list[Row]) -> float:
-    return file.modified - rows[-1].get("Timestamp", 0)
-
-
-def _goes_on(later: list[Row], earlier: list[Row]) -> bool:
-    """Whether they overlap, or the gap between them is no more than two usual intervals."""
-    first, last = later[0], earlier[-1]
-    if "Timestamp" not in first or "Timestamp" not in last:
-        return False
-    interval = last["Timestamp"] - earlier[-2:][0]["Timestamp"]
-    is_near = first["Timestamp"] - last["Timestamp"] <= max(_NEXT_ROW_SECONDS, 2 * interval)
-    return first in earlier or (is_near and all(first[n] >= last[n] for n in first.keys() & last))
+def _header_of(file: LogFile) -> str | None:
+    return next((line for line in islice(lines_of(file), JSTAT_ROWS) if "YGC" in line), None)
 
 
 def _jstat_rows(lines: Iterable[str]) -> tuple[str, list[Row]]:
@@ -97,17 +151,26 @@ def _jstat_rows(lines: Iterable[str]) -> tuple[str, list[Row]]:
 
 def _are_of_one_jvm(ours: list[Row], theirs: list[Row]) -> bool:
     """Two forms of jstat, whose counters rise together and agree in a way that chance would not."""
-    shared = [name for name in ours[0] if name in theirs[0]]
-    states, others = (
-        {tuple(map(row.__getitem__, shared)) for row in rows} for rows in (ours, theirs)
-    )
-    if any(any(map(gt, earlier, later)) for earlier, later in pairwise(sorted(states | others))):
+    if not _rise_together(ours, theirs):
         return False
+    shared = [name for name in ours[0] if name in theirs[0]]
+    states, others = _states(ours, shared), _states(theirs, shared)
     times = [n for n, name in enumerate(shared) if name.endswith("T")]
     # ZGC's pauses are too short for jstat to show their time, so there the counts must do.
     compared = times if any(max(states)[n] for n in times) else times and range(len(shared))
     agree = any(state[n] for state in states & others for n in compared)
     return agree or ("Timestamp" in shared and _interleave(ours, theirs))
+
+
+def _rise_together(ours: list[Row], theirs: list[Row]) -> bool:
+    """Whether there is an order of all the rows in which no column falls."""
+    rows = ours + theirs
+    states = sorted(_states(rows, [name for name in _RISING if all(name in row for row in rows)]))
+    return not any(any(map(gt, earlier, later)) for earlier, later in pairwise(states))
+
+
+def _states(rows: list[Row], names: list[str]) -> set[tuple[float, ...]]:
+    return {tuple(map(row.__getitem__, names)) for row in rows}
 
 
 def _interleave(ours: list[Row], theirs: list[Row]) -> bool:
@@ -116,6 +179,14 @@ def _interleave(ours: list[Row], theirs: list[Row]) -> bool:
         return len({n for row in rows if first < (n := _collections(row)) < last})
 
     return min(inside(ours, theirs), inside(theirs, ours)) >= 2
+
+
+def _fell(earlier: Row, later: Row) -> bool:
+    return any(later[name] < earlier[name] for name in earlier.keys() & later)
+
+
+def _position(row: Row) -> tuple[float, float]:
+    return _collections(row), row.get("Timestamp", 0)
 
 
 def _collections(row: Row) -> float:

@@ -4,13 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
 
 from pipeline.errors import UserError
 from pipeline.files.binaries import HEAD_BYTES, looks_binary
-from pipeline.files.jstat_files import jstat_ranks
+from pipeline.files.jstat_files import jstat_series
 from pipeline.files.recorded_logs import refuse_log_and_recording
 from pipeline.files.same_jvm import files_of_one_jvm
 from pipeline.files.source import LogFile, NotALogError, blocks, find_files, lines_of
@@ -47,11 +48,14 @@ def group_files(found: Sequence[LogFile]) -> list[list[LogFile]]:
             log += joined
             log_of |= dict.fromkeys(joined, log)
             joined.clear()
-    logs = [log for log in by_name.values() if log]
-    for log in logs:
-        ranks = jstat_ranks(log)
-        log.sort(key=lambda file: (ranks[file], starts[file].sort_key, -file.size))
-    return _join_continuations(logs, starts)
+    return _join_continuations([_in_order(log, starts) for log in by_name.values() if log], starts)
+
+
+def _in_order(log: Log, starts: dict[LogFile, FileStart]) -> list[LogFile]:
+    series = jstat_series(log)
+    others = [file for file in log if file not in series]
+    others.sort(key=lambda file: (starts[file].sort_key, -file.size))
+    return others + [replace(file, jstat_series=number) for file, number in series.items()]
 
 
 def each_once(found: Sequence[LogFile]) -> list[LogFile]:

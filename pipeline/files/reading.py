@@ -127,9 +127,12 @@ class LogSet:
         """
         runs = RunIndex("", KEPT_HASHES, self.cpus, max_runs=KEPT_RUNS, ids_elsewhere=self._run_ids)
         sessions, live = [ParserSession(self.new_reader())], live_file(log)
-        for file in log:
-            is_copy = file is not log[0] and _choose_session(sessions, file, runs)
+        for before, file in zip((None, *log), log, strict=False):
+            is_copy = before and _choose_session(sessions, file, runs)
             session, n_faults = sessions[0], len(self.faults)
+            session.cursor.in_other_jstat = bool(
+                before and before.jstat_series != file.jstat_series
+            )
             try:
                 for result in self._read_file(file, log, session, runs, profiles):
                     yield file, self._chosen(result, file)

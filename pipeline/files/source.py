@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -69,6 +69,8 @@ class LogFile:
     fault: str | None = None  # of a folder or an archive that can't be read, or not to its end
     descriptor: int | None = None  # if it is open already; `path` then only names it
     later_dumps: tuple["LogFile", ...] = ()  # of the same JVM, if this is a JFR recording
+    # Among the files of its log, it changes where another JVM's rows of jstat begin.
+    jstat_series: int | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         """A file's name may be any bytes, and the output may not."""

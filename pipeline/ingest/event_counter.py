@@ -50,6 +50,7 @@ class Cursor(Struct, omit_defaults=True):
     is_first: bool = False  # there has been none, so all that is in use counts as allocated
 
     jstat_form: int | None = None  # of the latest row
+    in_other_jstat: bool = False  # the next row is in a file whose time shows another JVM
     jstat: JstatRuleState | None = None
 
 

@@ -142,11 +142,14 @@ class _JstatReading:
 
     def began_apart_from(self, run: Run, read_at: float) -> bool:
         """Higher counters may be another JVM's. A live JVM's start is known, which tells."""
-        began, points = run.guessed_origin, _series(run).points
-        if not (run.was_live and began and points and self.uptime):
+        began = run.guessed_origin
+        if not (run.was_live and began and self.uptime):
             return False
-        is_after_gap = self.uptime - points[-1][0] > SURE_SECONDS
-        return is_after_gap and abs(read_at - self.uptime - began) > SURE_SECONDS
+        return self.is_after_gap(run) and abs(read_at - self.uptime - began) > SURE_SECONDS
+
+    def is_after_gap(self, run: Run) -> bool:
+        points = _series(run).points
+        return bool(points and self.uptime and self.uptime - points[-1][0] > SURE_SECONDS)
 
 
 def form_of(sample: Sample) -> str:
@@ -160,6 +163,8 @@ def count_row(
     row, known = _JstatReading(sample), runs.latest_first("jstat")
     if arrival and cursor.jstat_form is None:  # a file's first row
         known = [run for run in known if not row.began_apart_from(run, arrival.read_at)]
+    if cursor.in_other_jstat:
+        known, cursor.in_other_jstat = [run for run in known if not row.is_after_gap(run)], False
     current = next((run for run in known if run.id == cursor.run), known[0] if known else None)
     goes_on = current and row.form in current.furthest_rows and not row.is_behind(current)
     after_break = cursor.position is None

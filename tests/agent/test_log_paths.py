@@ -355,11 +355,60 @@ def test_jstat_that_overwrites_its_only_file_keeps_the_path(topic, log):
 
 
 def test_rotated_jstat_files_that_lost_their_times_stay_one_series(topic, log, other):
-    for first, file in (200, log), (100, f"{log}.1"):
+    for first, file in (110, log), (100, f"{log}.1"):
         jstat(other, range(first, first + 5))
         shutil.copy(other, file)
     topic.ship(log.parent)
-    assert topic.paths() == [str(log)]
+    assert topic.counts() == [14]
+
+
+@pytest.mark.parametrize("firsts", [(100, 9000), (9000, 100), (100, 30)])
+def test_two_live_jvms_whose_jstat_is_named_by_pid_stay_apart(topic, log, firsts):
+    files = [log.with_name(f"gc.log.{pid}") for pid in (4711, 4712)]
+    for rows, mode in (range(5), "w"), (range(5, 8), "a"):
+        for file, first in zip(files, firsts, strict=True):
+            jstat(file, [first + n for n in rows], T0 - first, mode=mode)
+        topic.ship(*files)
+    assert topic.counts() == [run["pause_count"] for run in analyzed(files)["runs"]] == [7, 7]
+
+
+@pytest.mark.parametrize("overlap", [0, 3])
+def test_jstat_that_goes_on_in_files_that_are_copied_late_is_one_series(topic, log, other, overlap):
+    for n in range(3):
+        jstat(other, range(100 + 10 * n - overlap, 110 + 10 * n), T0 + 3600 * n)
+        topic.ship(other.replace(log))
+    assert topic.counts() == [29 + overlap]
+
+
+def test_a_run_s_early_jstat_does_not_join_the_jvm_whose_rows_it_leads_up_to(topic, log):
+    files = (T0, 100), (T0, 200), (T0 + 2000, 95), (T0 + 2000, 195)
+    for n, (start, first) in enumerate(files):
+        jstat(log.with_name(f"gc.log.{n}"), range(first, first + 100, 10), start)
+    topic.ship(log.parent)
+    assert topic.counts() == [190, 190]
+
+
+def test_a_live_file_of_jstat_with_no_header_goes_with_the_latest_jvm(topic, log):
+    jstat(log.with_name("gc.log.2"), range(10, 1000, 10))
+    jstat(log.with_name("gc.log.1"), range(5, 500, 10), T0 + 2000)
+    jstat(log, range(505, 700, 10), T0 + 2000, mode="a")
+    topic.ship(log.parent)
+    assert topic.counts() == [980, 690]
+
+
+def test_a_followed_jstat_is_not_taken_for_the_one_whose_first_row_it_follows(topic, log, other):
+    now = time.time()
+    jstat(log, [1, 2], now - 1000)
+
+    @topic.follow(log)
+    def _():
+        yield jstat(log, [1000], now - 1000, mode="a")
+        log.rename(other)
+        for n in range(3):
+            yield jstat(log, [5 + n], now - 4, mode="a" if n else "w")
+            yield jstat(other, [1001 + n], now - 1000, mode="a")
+
+    assert topic.counts() == [1002, 2]
 
 
 @pytest.mark.parametrize(("late", "counts"), [(30, [4 * 200 - 190]), (99, [10] * 4)])

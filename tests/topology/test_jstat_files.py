@@ -39,6 +39,27 @@ def test_files_that_go_on_from_each_other_need_no_times(tmp_path, step, overlap)
     assert on_disk(tmp_path, files, [9200, 9100, 9000]) == [9000 - step + overlap]
 
 
+@pytest.mark.parametrize(
+    ("written", "counts"),
+    [((500, 9400), [9390]), ((500, 500), [490, 400]), ((0, 4000), [490, 400])],
+)
+def test_growth_in_a_gap_counts_only_if_the_times_show_one_jvm(tmp_path, written, counts):
+    assert on_disk(tmp_path, [rows(10, 500), rows(9000, 9400)], written) == counts
+
+
+def test_a_file_with_no_header_goes_on_after_any_gap(tmp_path):
+    assert on_disk(tmp_path, [rows(10, 500), rows(9000, 9400, has_header=False)], [0, 0]) == [9390]
+
+
+def test_a_header_alone_serves_the_rows_of_the_next_file(tmp_path):
+    assert on_disk(tmp_path, [[GCUTIL], rows(10, 500, has_header=False)], [0, 500]) == [490]
+
+
+def test_files_with_no_uptimes_that_overlap_need_no_times(tmp_path):
+    files = [[line.split(" ", 1)[1] for line in rows(n, n + 500)] for n in (10, 490, 970)]
+    assert on_disk(tmp_path, files, [9200, 9100, 9000]) == [1460]
+
+
 def test_two_runs_may_rotate_at_the_same_uptime(tmp_path):
     files = rows(10, 500), rows(510, 900), rows(5, 495), rows(505, 705, has_header=False)
     assert on_disk(tmp_path, files, [500, 900, 2495, 2705]) == [890, 700]
