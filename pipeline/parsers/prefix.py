@@ -10,7 +10,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from pipeline.parsers.figures import lazy
+from pipeline.parsers.figures import DATE, lazy
 from pipeline.parsers.hotspot_unified import runtime
 from pipeline.parsers.hotspot_unified.line import frame
 from pipeline.parsers.hotspot_unified.state import RuleTable
@@ -39,6 +39,12 @@ _FIRST_WORD = lazy(rf"(?:{'|'.join(_RULES)})\b")
 _HINT = lazy("|".join([*_RULES, r"VM \(", "S0", "NGCMN"]))
 # JDK 8 has these too, behind its stamps. So they show a prefix only if a header had the same.
 _SAFEPOINT_WORDS = ("Application", "Entering", "Total", "Safepoint")
+# Where a record of a classic log, J9 or JRockit begins, unless it is spliced into another.
+_RECORD = lazy(
+    rf"(?<![\w.,])(?:{DATE}: )?(?:\d{{1,10}}[.,]\d{{3}}: )?(?:#\d{{1,10}}: )?"
+    r"(?:\[(?:Full GC|Inc GC|GC\b|G1E|CMS-)|Total time for|Application time|\{Heap before)"
+    r"| *<\??[a-z]|(?:\[[A-Z]{4,5} ?\])?\[memory *\]"
+)
 _BRACKETS = lazy(r"(?:\[[^\[\]]*+\])++ ?$")
 
 
@@ -53,10 +59,22 @@ class Prefix(Struct, omit_defaults=True):
     shape: Shape | None = None
     # A unified header comes before the first line that shows the prefix, so it waits for that.
     waiting: list[tuple[Shape, str]] = []
+    # It is too unsure to take off GC output, which those formats find behind any prefix.
+    likely_shape: Shape | None = None
 
     def strip(self, line: str) -> str | None:
         """None if the line does not have the prefix."""
         return _stripped(line, self.shape) if self.shape else None
+
+    def strip_from_failure(self, line: str) -> str:
+        """A failure counts only if it begins its line."""
+        shape = self.shape or self.likely_shape
+        return (shape and _stripped(line, shape)) or line
+
+    def note_first_record(self, line: str) -> None:
+        """For a log whose first GC line has shown no prefix for sure."""
+        if found := _RECORD.search(line, 0, _SEARCHED_CHARS):
+            self.likely_shape = _shape(line[: found.start()])
 
     def learn(self, line: str) -> list[str] | None:
         """If this line shows a prefix: the header that had it too, and the line without it."""

@@ -12,6 +12,7 @@ from pipeline.model.event import Event
 from pipeline.model.sample import Sample
 from pipeline.parsers.event_text import NOTABLE_SECONDS, quoted
 from pipeline.parsers.evm import EvmReader
+from pipeline.parsers.exports import Export, TableExport, export_shown_by
 from pipeline.parsers.failures import FailureLine, read_failure, suspect_lines
 from pipeline.parsers.hotspot_classic.reader import ClassicReader
 from pipeline.parsers.hotspot_unified.reader import UnifiedReader
@@ -45,6 +46,7 @@ class LogReader(Struct, omit_defaults=True):
     last_failure: Event | None = None
     notable_seconds: float = NOTABLE_SECONDS  # a stop or stall this long keeps its log lines
     prefix: Prefix = field(default_factory=Prefix)
+    export: Export | None = None
 
     @property
     def recognised(self) -> bool:
@@ -72,12 +74,23 @@ class LogReader(Struct, omit_defaults=True):
             current.finish()
             current.ready.clear()
             current.mask_lines()
-        fresh = {"unwrapper": Unwrapper(), "prefix": Prefix(self.prefix.shape)}
-        return replace(self, current=current, rival=None, last_failure=None, **fresh)
+        prefix, export = replace(self.prefix, waiting=[]), deepcopy(self.export)
+        return LogReader(
+            current, notable_seconds=self.notable_seconds, prefix=prefix, export=export
+        )
 
     def read(self, lines: Sequence[str]) -> list[Item]:
         """Read lines without their line ends. How they are batched never changes the result."""
-        items = self._read(lines if are_bare(lines) else list(self.unwrapper.unwrap(lines)))
+        items: list[Item] = []
+        start = 0
+        for at, line in enumerate(() if self.current else lines):
+            if export := export_shown_by(line, _is_gc_output):
+                items, start = items + self._read_wrapped(lines[start:at]), at
+                if self.current:  # an export holds the log from its first GC line on
+                    break
+                if not (isinstance(self.export, TableExport) and self.export.in_cell):
+                    self.export = export
+        items += self._read_wrapped(lines[start:] if start else lines)
         self._mask_lines()
         return items
 
@@ -104,6 +117,11 @@ class LogReader(Struct, omit_defaults=True):
         for reader in filter(None, (self.current, self.rival)):
             reader.mask_lines()
 
+    def _read_wrapped(self, lines: Sequence[str]) -> list[Item]:
+        if self.export:
+            lines = list(self.export.messages(lines, _is_gc_output))
+        return self._read(lines if are_bare(lines) else list(self.unwrapper.unwrap(lines)))
+
     def _read(self, lines: Sequence[str]) -> list[Item]:
         items: list[Item] = []
         for reader in filter(None, (self.current, self.rival)):
@@ -114,7 +132,7 @@ class LogReader(Struct, omit_defaults=True):
                 if line in suspects:
                     items += self._read_gc_output(lines[start:at])  # they may show its prefix
                     start = at
-                    if failure := read_failure(self.prefix.strip(line) or line):
+                    if failure := read_failure(self.prefix.strip_from_failure(line)):
                         items += self._fail(failure)
                         start += 1
         return items + self._read_gc_output(lines[start:] if start else lines)
@@ -138,6 +156,8 @@ class LogReader(Struct, omit_defaults=True):
         for line in chain(self._unprefixed(rest), rest) if self._may_have_prefix() else rest:
             if (current := self.current) is None:
                 self.current = self._claimant(line)
+                if self.current and not self.prefix.shape:
+                    self.prefix.note_first_record(line)
             elif not current.read(line):
                 items += self._offer(current, line)
             elif self.rival is not None:
@@ -207,6 +227,10 @@ class LogReader(Struct, omit_defaults=True):
         if rival is not None:
             rival.finish()
         return _unparsed(_take(rival))
+
+
+def _is_gc_output(line: str) -> bool:
+    return any(candidate.claims(line) for candidate in _FORMATS)
 
 
 def _take(reader: AnyFormat | None) -> list[Item]:

@@ -1,7 +1,9 @@
 """Logs as people really have them give the result of the clean ones."""
 
+import csv
 import gzip
 import html
+import io
 import json
 import os
 import re
@@ -17,6 +19,7 @@ from pipeline.files.period import Period
 from pipeline.files.reading import LogSet
 from pipeline.ingest.session import items_of
 from pipeline.model.event import Event
+from pipeline.parsers.reader import LogReader
 from tests.support.corpus import analyzed, corpus
 from tests.support.logs import T0, cycles, header, pause, pauses
 from tests.support.needs import data, shared
@@ -143,6 +146,86 @@ def test_a_log_in_one_column_of_a_table_gives_the_same_events(name, row):
     lines = data(f"corpus/jvm/{name}.log").read_text().splitlines()[:1500]
     assert any(name.startswith("Concurrent") for name, *_ in events(lines))
     assert events(map(row.format, lines)) == events(lines)
+
+
+def table(delimiter=",", quoting=csv.QUOTE_MINIMAL, column=1, has_header=True):
+    def export(messages):
+        out = io.StringIO()
+        writer = csv.writer(out, delimiter=delimiter, quoting=quoting)
+        for n, message in enumerate(["message"] * has_header + messages):
+            cells = [f"Jan 31, 2026 @ 12:00:{n % 60:02}", f"id-{n:x}"]
+            writer.writerow([*cells[:column], message, *cells[column:]])
+        return out.getvalue()
+
+    return export
+
+
+def documents(document):
+    return lambda messages: "".join(f"{json.dumps(document(text))}\n" for text in messages)
+
+
+EXPORTS = {
+    "csv": table(),
+    "csv, all quoted": table(quoting=csv.QUOTE_ALL, column=0),
+    "csv with no header": table(column=2, has_header=False),
+    "semicolons": table(";", csv.QUOTE_ALL),
+    "tsv": table("\t"),
+    "tsv, log first": table("\t", column=0),
+    "one column": lambda texts: "".join(f'"{text.replace(*QUOTES)}"\n' for text in texts),
+    "json": documents(lambda text: {"@timestamp": TIME, "message": text, "pod": "gc-1"}),
+    "nested json": documents(lambda text: {"_id": "x", "_source": {"log": f"{TIME} {text}"}}),
+    "json as go writes it": lambda texts: (
+        documents(lambda text: {"line": text})(texts)
+        .replace(">", "\\u003e")
+        .replace("<", "\\u003c")
+    ),
+    "json with a stream": documents(lambda text: {"stream": "stdout", "log": text, "_p": "F"}),
+    "indented json": lambda texts: json.dumps([{"line": t, "at": 1} for t in texts], indent=2),
+}
+QUOTES = '"', '""'
+OUT_OF_MEMORY = 'Exception in thread "main" java.lang.OutOfMemoryError: Java heap space'
+
+
+@pytest.mark.parametrize("joined", [1, 4], ids=["a line in each row", "several"])
+@pytest.mark.parametrize("export", EXPORTS)
+@pytest.mark.parametrize("log", [*LOGS, "corpus/jvm/jdk17-zgc-pressure.log"], ids=os.path.basename)
+def test_an_export_gives_the_clean_items(log, export, joined):
+    lines = (shared(log) if "/public/" in log else data(log)).read_text().splitlines()
+    lines = [*lines[:200], OUT_OF_MEMORY, *lines[200:][-40:]]
+    messages = ["\n".join(lines[at : at + joined]) for at in range(0, len(lines), joined)]
+    rows = EXPORTS[export](messages).replace("\r\n", "\n").splitlines()
+    clean = list(items_of(lines))
+    assert any(isinstance(item, Event) and item.kind == "failure" for item in clean)
+    assert list(items_of(rows)) == clean
+    reader = LogReader()
+    assert reader.read(rows) + reader.finish() == clean
+
+
+@pytest.mark.parametrize("at", [0, 2])
+@pytest.mark.parametrize(
+    "own", [json.dumps({"message": OUT_OF_MEMORY, "logger": "gc"}), f"gc\t{OUT_OF_MEMORY}"]
+)
+def test_an_applications_own_rows_make_no_export_of_its_output(own, at):
+    lines = header() + pauses(3)
+    assert list(items_of([*lines[:at], own, *lines[at:], own])) == list(items_of(lines))
+
+
+def test_a_row_that_is_cut_short_costs_no_other_row():
+    rows = table(quoting=csv.QUOTE_ALL)(pauses(5)).splitlines()
+    rows[3] = rows[3][:60]
+    assert sum(isinstance(item, Event) for item in items_of(rows)) == 4
+
+
+@pytest.mark.parametrize("form", ["journald since boot", "a logger with brackets last", "grep -Hn"])
+@pytest.mark.parametrize("log", LOGS[2:], ids=os.path.basename)
+def test_a_failure_is_read_behind_the_prefix_of_a_log_with_no_banner(log, form):
+    def failures(lines):
+        return [i for i in items_of(lines) if isinstance(i, Event) and i.kind == "failure"]
+
+    lines = (shared(log) if "/public/" in log else data(log)).read_text().splitlines()
+    lines = [*lines[3 * ("jdk8" in log) : 200], OUT_OF_MEMORY]
+    rows = [*FORMS[form](lines).decode().splitlines(), f"WARN remote - {OUT_OF_MEMORY}"]
+    assert len(failures(rows)) == len(failures(lines)) > 0
 
 
 def test_an_applications_words_are_no_header_of_an_undecorated_log(tmp_path):
