@@ -236,8 +236,8 @@ def _traffic_notes(before: Side, after: Side) -> Iterator[str]:
 
 def _period_notes(before: _ComparedRuns, after: _ComparedRuns) -> Iterator[str]:
     starts, ends = zip(period_of(before.selection), period_of(after.selection), strict=True)
-    is_in_both = {run.run for run in before.runs} & {run.run for run in after.runs}
-    if is_in_both and max(starts) < min(ends):
+    earlier, later = ({(run.run, run.labels) for run in side.runs} for side in (before, after))
+    if earlier & later and max(starts) < min(ends):
         yield "The two periods overlap, so some pauses count on both sides."
     for name, side in (("earlier", before), ("later", after)):
         first = deployment_of(side.runs[0])

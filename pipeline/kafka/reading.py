@@ -17,7 +17,7 @@ from pipeline.kafka.topics import Topics
 from pipeline.model.experiment import Experiment
 from pipeline.model.finding import Finding
 from pipeline.model.jvm import Jvm
-from pipeline.model.labels import Labelled
+from pipeline.model.labels import Labelled, run_key
 from pipeline.model.window import Window
 from pipeline.settings import Settings, variable
 
@@ -133,9 +133,9 @@ class LatestRecords:
                 self._parts.setdefault(key, {})[record.part] = record
                 self._parts.move_to_end(key)
                 windows[key] = None
-            elif isinstance(record, Jvm) and record.source != "profiler":
-                keyed[record.run, record.labels] = record  # twins on two hosts may share an id
-            elif isinstance(record, Jvm | Finding | Experiment):
+            elif isinstance(record, Jvm):
+                keyed[run_key(record.run, record.source, record.labels)] = record
+            elif isinstance(record, Finding | Experiment):
                 keyed[key_of(record)] = record
             else:
                 yield record

@@ -104,6 +104,8 @@ class Topics:
 def _sink_config(kind: SinkKind) -> dict[str, str]:
     if kind == "experiments":  # the history of all that was tried
         return _KEYED_SINK | {"retention.ms": str(365 * 86_400_000)}
+    if kind == "jvms":  # two JVMs may share a run id, and compaction would keep only one
+        return {"cleanup.policy": "delete", "retention.ms": _WEEK_MS}
     return _KEYED_SINK if SINKS[kind].keyed else {}
 
 

@@ -60,6 +60,11 @@ _KEPT = {
 }
 
 
+def run_key(run: str | None, source: Source, labels: Labels) -> tuple[str | None, Labels | None]:
+    """JVMs whose logs begin alike have one run id. A profiled JVM has its own, but its app late."""
+    return run, None if source == "profiler" else labels
+
+
 class Tags(Struct, frozen=True, array_like=True):
     """What the operator says of a run: its part in experiments, and its app's version."""
 

@@ -157,6 +157,14 @@ def test_a_run_belongs_to_the_app_that_it_names_late():
     assert (usage.app, usage.xmx_bytes) == ("shop", 4096 * MIB)
 
 
+def test_jvms_whose_jstat_begins_alike_are_sized_apart():
+    samples = [*run(SAWTOOTH)[1:], *run([level * 2 for level in SAWTOOTH], app="billing")[1:]]
+    for sample in samples:
+        sample.source = sample.kind = "jstat"
+    peaks = {usage.app: usage.peak_heap_bytes // MIB for usage in usages(samples)}
+    assert peaks == {"shop": 1300, "billing": 2500}
+
+
 def test_order_does_not_matter_and_memory_is_bounded():
     samples = run(SAWTOOTH * 50)
     shuffled = random.Random(1).sample(samples, len(samples))

@@ -48,6 +48,13 @@ def test_the_profiler_s_topics_are_created_with_one_partition(cluster):
     assert list(Admin(cluster.settings).partitions(needs).values()) == [1] * 7
 
 
+def test_the_runs_are_not_compacted_since_two_jvms_may_share_a_key(cluster):
+    ensure_topics(cluster.settings)
+    names = [cluster.topics.sink(kind) for kind in ("jvms", "findings")]
+    policies = Admin(cluster.settings).config(names, "cleanup.policy")
+    assert [policies[name] for name in names] == ["delete", "compact,delete"]
+
+
 def test_check_names_each_fault(cluster):
     topics = cluster.topics
     create(

@@ -9,6 +9,7 @@ from pipeline.analysis.statistics.totals import Totals
 from pipeline.analysis.statistics.windows import SeriesKey, window_record
 from pipeline.files.logs import group_logs
 from pipeline.files.reading import LogSet
+from pipeline.kafka.sinks.kinds import SINKS, Selection
 from pipeline.model.event import Event, Usage
 from pipeline.model.jvm import Jvm
 from pipeline.model.labels import Labels
@@ -17,7 +18,7 @@ from pipeline.views.html.document import render_report
 from pipeline.views.html.downsampling import MAX_POINTS, MAX_SLICES, Downsampled, Rate, troughs
 from pipeline.views.html.jvm_series import JvmSeries
 from pipeline.views.html.model import Row
-from pipeline.views.html.of_fleet import WindowHistory
+from pipeline.views.html.of_fleet import WindowHistory, report_of_fleet
 from pipeline.views.html.of_logs import report_of_logs
 from pipeline.views.html.sections import ChartedJvm
 from pipeline.views.html.series import Series
@@ -227,3 +228,18 @@ def test_history_keeps_the_last_of_a_key_and_drops_the_oldest_for_all():
     counts = {row.labels.jvm: [w.pause_count for w in ws] for row, ws in history.rows().items()}
     assert counts == {"a": [1, 5, 7], "b": [3]}
     assert history.dropped_until == datetime.fromtimestamp(T0, UTC)
+
+
+def test_jvms_that_share_a_run_id_keep_their_own_pauses_in_a_report():
+    stages = Stages()
+    for host, ms in ("node-1", 20), ("node-2", 30):
+        lines = [*header(None), pause(0, 1.0, start=None), pause(1, 2.0, ms, start=None)]
+        stages.send(filebeat(lines, host=host))
+    stages.settle()
+    assert len({jvm.run for jvm in stages.of(Jvm)}) == 1
+
+    def read(kind, jvms=()):
+        return stages.of(SINKS[kind].record)
+
+    events = report_of_fleet(read, Selection(Labels()), ["report"]).events
+    assert sorted(event.duration_seconds for event in events) == [0.01, 0.01, 0.02, 0.03]

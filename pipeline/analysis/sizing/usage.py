@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from pipeline.model.labels import UNKNOWN, Labels
+from pipeline.model.labels import UNKNOWN, Labels, run_key
 from pipeline.model.sample import Collector, Sample
 
 MAX_RANGES = 512
@@ -251,14 +251,14 @@ class _RunUsage:
 def usages(
     samples: Iterable[Sample], admits: Callable[[Sample], bool] = lambda _: True
 ) -> list[MemoryUsage]:
-    runs: dict[str | None, _RunUsage] = {}
+    runs: dict[object, _RunUsage] = {}
     for sample in samples:
         # A run tells its -Xmx once, maybe before the period and before it knows its app.
         is_chosen = sample.process or admits(sample)
         if is_chosen and sample.kind in ("CpuAndMemory", "ProcessInfo", "jstat"):
-            if sample.run not in runs:
-                runs[sample.run] = _RunUsage(sample.labels)
-            runs[sample.run].add(sample)
+            if (key := run_key(sample.run, sample.source, sample.labels)) not in runs:
+                runs[key] = _RunUsage(sample.labels)
+            runs[key].add(sample)
     groups: defaultdict[Labels, list[_RunUsage]] = defaultdict(list)
     for run in runs.values():
         if "heap" in run.peaks:

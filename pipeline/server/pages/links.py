@@ -57,7 +57,12 @@ class Links:
         return FindingEntry(finding, self.names(finding.labels.as_filter()), self.finding(finding))
 
     def event(self, key: EventKey) -> str:
-        place = {"app": key.app, "run": key.run, "sequence": str(key.sequence), "at": key.end}
+        place = {
+            "app": key.labels.app,
+            "run": key.run,
+            "sequence": str(key.sequence),
+            "at": key.end,
+        }
         return self.page("pause", place)
 
 

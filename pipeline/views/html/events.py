@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import count as counter
 from typing import NamedTuple
+from zlib import crc32
 
 from pipeline.model.event import Event, Usage
+from pipeline.model.labels import Labels
 from pipeline.model.units import UNKNOWN, count, duration, size
 from pipeline.parsers.event_text import NOTABLE_SECONDS
 
@@ -21,18 +23,23 @@ class EventKey(NamedTuple):
     run: str | None
     sequence: int | None
     end: datetime | None
-    app: str | None
+    labels: Labels
     remark: str
 
     @classmethod
     def of(cls, event: Event) -> "EventKey":
         why = event.name if event.kind == "safepoint" else event.cause or event.thread
         remark = ", ".join(filter(None, (mark_in_log(event), why, *event.failures)))
-        return cls(event.run, event.sequence, event.end, event.app, remark)
+        return cls(event.run, event.sequence, event.end, event.labels, remark)
 
     @property
     def id(self) -> str:
-        return f"{self.run}-{self.sequence}"
+        return event_id(self.run, self.sequence, self.labels)
+
+
+def event_id(run: str | None, sequence: int | None, labels: Labels) -> str:
+    """In a fleet, JVMs whose logs begin alike have the same run id."""
+    return f"{run}-{sequence}" + (f"-{crc32(repr(labels).encode()):x}" if labels.host else "")
 
 
 class LongestEvents:

@@ -10,7 +10,7 @@ from pipeline.model.event import Event
 from pipeline.model.finding import Finding
 from pipeline.model.labels import Labels
 from pipeline.views.html.downsampling import MAX_POINTS
-from pipeline.views.html.events import EventKey, title_of
+from pipeline.views.html.events import EventKey, event_id, title_of
 from pipeline.views.html.jvm_charts import JvmCharts
 from pipeline.views.html.marks import finding_marks, start_marks
 from pipeline.views.html.model import FindingEntry, Link, Row, Section, Timeline
@@ -42,7 +42,7 @@ class Sections:
     def __init__(self, charted: Sequence[ChartedJvm]) -> None:
         every = [series for each in charted for series in each.series.values()]
         self._limit = min(MAX_POINTS, PAGE_POINTS // max(sum(map(Series.count, every)), 1))
-        cited = {(f.run, n) for each in charted for f in each.row.findings for n in f.events}
+        cited = {id_ for each in charted for f in each.row.findings for id_ in _cited_by(f)}
         self.events = {
             EventKey.of(event).id: event
             for series in every
@@ -54,8 +54,8 @@ class Sections:
 
     def entry(self, finding: Finding, row: Row | None) -> FindingEntry:
         whom = Link(row.title, row.href) if row else Link(called(finding.labels))
-        found = ((id_ := f"{finding.run}-{n}", self.events.get(id_)) for n in finding.events)
-        events = [Link(title_of(event), fragment(pause=id_)) for id_, event in found if event]
+        shown = filter(self.events.__contains__, _cited_by(finding))
+        events = [Link(title_of(self.events[id_]), fragment(pause=id_)) for id_ in shown]
         return FindingEntry(
             finding, [whom] if row or finding.labels != Labels() else [], None, events
         )
@@ -81,6 +81,10 @@ class Sections:
         return fragment(pause=key.id) if key.id in self.events else None
 
 
-def _chosen(events: Iterable[Event], most: int, cited: set[tuple[str | None, int]]) -> list[Event]:
-    ranked = sorted(events, key=lambda event: (event.run, event.sequence) not in cited)
+def _cited_by(finding: Finding) -> list[str]:
+    return [event_id(finding.run, sequence, finding.labels) for sequence in finding.events]
+
+
+def _chosen(events: Iterable[Event], most: int, cited: set[str]) -> list[Event]:
+    ranked = sorted(events, key=lambda event: EventKey.of(event).id not in cited)
     return list(islice(ranked, most))
