@@ -10,10 +10,8 @@ from pathlib import Path
 
 import jgo
 
-from benchmarks.measuring import Cost, cost_of
+from benchmarks.measuring import Cost, cost_of, shared_peak_bytes
 from benchmarks.traffic import YOUNG
-from pipeline.files.child_parser import is_worth_a_child
-from pipeline.files.source import find_files
 from tests.support.cluster import GCSTREAM
 from tests.support.corpus import analyzed, corpus
 from tests.support.logs import date
@@ -21,7 +19,7 @@ from tests.support.stretch import stretched
 
 LOGS = {"jdk17-g1-leak": 600, "jdk8-cms-steady-stopped": 1000, "jdk8-parallel-leak": 1500}
 GCVIEWER = "com.github.chewiebug:gcviewer:1.36"
-ROUNDS = 3  # the best counts
+ROUNDS = 5  # the best counts
 VARIED_COLLECTIONS = 64_000
 
 Figures = dict[str, float]
@@ -111,9 +109,13 @@ def analyze(log: Path, expected: Figures, tolerance: float = 0.01) -> Cost:
     assert summary["pause_count"] == expected["pause_count"]
     for field, value in expected.items():
         assert math.isclose(summary[field], value, rel_tol=tolerance), field
-    # The system tells only the larger peak of the two processes, so this is an upper bound.
-    processes = 2 if is_worth_a_child(*find_files(log)) else 1
-    return cost._replace(peak_bytes=processes * cost.peak_bytes)
+    return cost
+
+
+def with_children(cost: Cost, log: Path) -> Cost:
+    """The system tells only the peak of the largest process. Sampling needs a run of its own."""
+    together = shared_peak_bytes([*GCSTREAM, "analyze", "--json", log])
+    return cost._replace(peak_bytes=max(cost.peak_bytes, together))
 
 
 def gcviewer(log: Path, class_path: str, pauses: int) -> Cost:
@@ -146,7 +148,7 @@ def compare(log: Path, class_path: str, expected: Figures, tolerance: float = 0.
         for _ in range(ROUNDS)
     ]
     ours, theirs = map(min, zip(*rounds, strict=True))
-    print(f"{log.stem}: ours {ours}; GCViewer {theirs}")
+    print(f"{log.stem}: ours {with_children(ours, log)}; GCViewer {theirs}")
     print(f"  {ours.wall_seconds / theirs.wall_seconds:.2f} times its wall time")
 
 
@@ -160,7 +162,7 @@ def main(folder: Path) -> None:
     compare(log, class_path, varied.expected, tolerance=1e-9)
     name = "jdk17-g1-leak"
     log = stretched(name, 10 * LOGS[name], folder)
-    print(f"{name}, ten times as long: {analyze(log, expected_of(log))}")
+    print(f"{name}, ten times as long: {with_children(analyze(log, expected_of(log)), log)}")
     (log,) = corpus()[name]["paths"]
     expected = {"pause_count": corpus()[name]["pause_count"]}
     print("a small log:", min(analyze(log, expected) for _ in range(5)))

@@ -5,8 +5,9 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +49,18 @@ def cost_of(command: Sequence[str | Path]) -> Cost:
     assert done.returncode == 0, done.stderr
     wall, cpu, peak_kib = map(float, done.stderr.split()[-3:])
     return Cost(wall, cpu, int(peak_kib) << 10, done.stdout)
+
+
+def shared_peak_bytes(command: Sequence[str | Path]) -> int:
+    """Of a process and its children together. A page that they share counts once."""
+    peak = 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                tree = process, *process.children()
+                peak = max(peak, sum(each.memory_full_info().pss for each in tree))
+            time.sleep(0.05)
+    return peak
 
 
 def cpu_seconds(worker: Worker) -> float:

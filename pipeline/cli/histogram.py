@@ -25,7 +25,9 @@ def histogram(
 
     histograms, names = [], []
     for file in (file for path in files for file in find_files(path)):
-        if not (own := list(histograms_in(line for block in blocks(file) for line in block.lines))):
+        if not (
+            own := list(histograms_in(line for block in blocks(file) for line in block.lines()))
+        ):
             raise UserError(f"There is no class histogram in {file}.")
         histograms += own
         names += [str(file)] * len(own)

@@ -68,7 +68,7 @@ def _numbered_lines(file: LogFile, faults: list[str]) -> Iterator[tuple[int, str
     try:
         for block in blocks_in_order(file):
             number += block.too_long
-            for line in block.lines:
+            for line in block.lines():
                 number += 1
                 for text in unwrapper.unwrap([line]):
                     own = prefix.strip(text)

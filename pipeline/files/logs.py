@@ -159,7 +159,7 @@ def _may_have_gc_content(file: LogFile) -> bool:
     reader = LogReader()
     with suppress(*() if file.named else (NotALogError,)):
         for block in blocks(file):
-            reader.read(block.lines)
-            if reader.recognised or any(MARKER in line for line in block.lines):
+            reader.read(block.lines())
+            if reader.recognised or MARKER in block.text:
                 return True
     return False

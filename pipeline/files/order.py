@@ -39,7 +39,7 @@ def blocks_in_order(file: LogFile) -> Iterator[Block]:
     try:
         while rises < _MIN_FALLS and len(held) < _SEARCHED_BLOCKS and (block := next(rest, None)):
             held.append(block)
-            down, up = _steps(block.lines)
+            down, up = _steps(block.lines())
             falls, rises = falls + down, rises + up
             if falls >= max(_MIN_FALLS, _FALLS_PER_RISE * rises):
                 held.clear()

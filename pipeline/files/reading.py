@@ -6,12 +6,13 @@ from itertools import islice
 
 from pipeline.analysis.policy import Policy
 from pipeline.errors import UserError
-from pipeline.files.child_parser import ParsedBlock, is_worth_a_child, parsed_by_child
 from pipeline.files.logs import Log, live_file, no_gc_content, start_of
 from pipeline.files.order import blocks_in_order
+from pipeline.files.parallel import children_for, parsed_in_parallel
+from pipeline.files.parsed_block import ParsedBlock
 from pipeline.files.period import Period
 from pipeline.files.profiles import Profiles
-from pipeline.files.source import LogFile, NotALogError, lines_of
+from pipeline.files.source import Block, LogFile, NotALogError, lines_of
 from pipeline.ingest.counted import CountedEvents
 from pipeline.ingest.log_names import log_name
 from pipeline.ingest.result import ParseResult
@@ -25,7 +26,6 @@ from pipeline.model.sample import Sample, Stack
 from pipeline.parsers.event_text import NOTABLE_SECONDS
 from pipeline.parsers.profiler.decoding import MARKER, parted
 from pipeline.parsers.reader import LogReader
-from pipeline.parsers.wrappers import Unwrapper
 
 UNPARSED_EXAMPLES = 5
 # Files can afford more than the stream.
@@ -158,11 +158,8 @@ class LogSet:
     ) -> Iterator[ParseResult]:
         """As far as it can be read."""
         done, self._done_bytes = self._done_bytes, self._done_bytes + file.size
-        blocks = self._parse_file(file, session)
-        if self.may_fork and is_worth_a_child(file):
-            blocks = parsed_by_child(blocks, session, file)
         try:
-            for block in blocks:
+            for block in self._parse_file(file, session):
                 self.lines.total += block.n_lines
                 self.lines.too_long += block.too_long
                 result = session.count(block.items, block.shared_lines, runs, None)
@@ -176,10 +173,18 @@ class LogSet:
                 self.faults.append(str(fault))
 
     def _parse_file(self, file: LogFile, session: ParserSession) -> Iterator[ParsedBlock]:
-        for lines, too_long, stored_bytes in blocks_in_order(file):
-            others, records = _without_profiler_records(lines, session.reader.unwrapper)
-            items, shared = session.parse(others, self.notable_seconds)
-            yield ParsedBlock(items, shared, records, len(lines) + too_long, too_long, stored_bytes)
+        blocks = blocks_in_order(file)
+        if self.may_fork and (children := children_for(file)):
+            return parsed_in_parallel(blocks, session, self._parse_block, children)
+        return (self._parse_block(session, block) for block in blocks)
+
+    def _parse_block(self, session: ParserSession, block: Block) -> ParsedBlock:
+        (text, too_long, stored_bytes), lines = block, block.lines()
+        others, records, unwrapper = lines, list[str](), session.reader.unwrapper
+        if unwrapper.unfinished or MARKER in text:  # a runtime may have split a profiler's record
+            others, records = parted(list(unwrapper.unwrap(lines)))
+        items, shared = session.parse(others, self.notable_seconds)
+        return ParsedBlock(items, shared, records, len(lines) + too_long, too_long, stored_bytes)
 
     def _chosen(self, result: ParseResult, file: LogFile) -> ParseResult:
         self._run_ids.update(result.changed_runs)
@@ -211,12 +216,3 @@ def _choose_session(sessions: list[ParserSession], file: LogFile, runs: RunIndex
         return True
     furthest.begin_file(shared)
     return False
-
-
-def _without_profiler_records(
-    lines: list[str], unwrapper: Unwrapper
-) -> tuple[list[str], list[str]]:
-    """A log's own lines, and the profiler's, which a container runtime may have split."""
-    if not unwrapper.unfinished and MARKER not in "\n".join(lines):
-        return lines, []
-    return parted(list(unwrapper.unwrap(lines)))

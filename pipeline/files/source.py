@@ -206,9 +206,12 @@ def _members(path: Path, archive: Archive) -> list[LogFile]:
 
 
 class Block(NamedTuple):
-    lines: list[str]
-    too_long: int  # lines that were skipped
-    stored_bytes: int  # read so far, of the file's size
+    text: str  # whole lines, each with its line end
+    too_long: int = 0  # lines that were skipped
+    stored_bytes: int = 0  # read so far, of the file's size
+
+    def lines(self) -> list[str]:
+        return self.text.split("\n")[:-1]
 
 
 def byte_blocks(file: LogFile) -> Iterator[tuple[bytes, int]]:
@@ -242,23 +245,26 @@ def blocks(file: LogFile) -> Iterator[Block]:
     decoder = io.IncrementalNewlineDecoder(utf8, translate=True)
     unfinished = ""
     for data, position in byte_blocks(file):
-        lines = decoder.decode(without_nuls(data)).split("\n")
-        lines[0] = unfinished + lines[0][: MAX_REPORT_BYTES + 1 - len(unfinished)]
-        unfinished = lines.pop()
-        yield _block(lines, position)
+        first, has_end, rest = decoder.decode(without_nuls(data)).partition("\n")
+        unfinished += first[: MAX_REPORT_BYTES + 1 - len(unfinished)]
+        if has_end:
+            end = rest.rfind("\n") + 1
+            yield _block(unfinished, rest[:end], position)
+            unfinished = rest[end:]
+        else:
+            yield Block("", stored_bytes=position)
     if unfinished:
-        yield _block([unfinished], file.size)
+        yield _block(unfinished, "", file.size)
 
 
 def lines_of(file: LogFile) -> Iterator[str]:
     """For a look at a file. Its faults are reported when it is read whole."""
     with suppress(UserError):
         for block in blocks(file):
-            yield from block.lines
+            yield from block.lines()
 
 
-def _block(lines: list[str], position: int) -> Block:
-    """Only a line that began in an earlier block can be too long."""
-    first = lines[0] if lines else ""
+def _block(first: str, rest: str, position: int) -> Block:
+    """Only the first line, which began in an earlier block, can be too long."""
     too_long = len(first) > (MAX_REPORT_BYTES if MARKER in first else MAX_MESSAGE_BYTES)
-    return Block(lines[1:] if too_long else lines, too_long, position)
+    return Block(rest if too_long else f"{first}\n{rest}", too_long, position)

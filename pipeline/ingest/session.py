@@ -9,6 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
 from pipeline.ingest.counted import event_hash
@@ -177,8 +178,12 @@ class ParserSession(Struct, omit_defaults=True):
             counter.result.repeats += _events_in(shared)
         return self._dated(counter)
 
+    def parser(self) -> "ParserSession":
+        """All that `parse` changes, with no cursor."""
+        return replace(self, cursor=Cursor())
+
     def take_parser_of(self, other: "ParserSession") -> None:
-        """All that `parse` changes, from a copy that has parsed in this session's place."""
+        """From a copy that has parsed in this session's place."""
         self.reader, self.tail, self.shared = other.reader, other.tail, other.shared
         self.unbroken_lines = other.unbroken_lines
 

@@ -89,6 +89,11 @@ class FormatReader(Struct, dict=True, omit_defaults=True):
     def finish(self) -> None:
         self.release()
 
+    def forget_open_records(self) -> None:
+        self.finish()
+        self.ready.clear()
+        self.mask_lines()
+
     def settle(self, quiet_seconds: float) -> None:
         if quiet_seconds >= (LONG_PATIENCE_SECONDS if self.awaits else PATIENCE_SECONDS):
             self.release()

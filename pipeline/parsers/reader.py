@@ -79,6 +79,11 @@ class LogReader(Struct, omit_defaults=True):
             current, notable_seconds=self.notable_seconds, prefix=prefix, export=export
         )
 
+    def forget_open_records(self) -> None:
+        """The next line is far ahead in the log, where they have long ended."""
+        if self.current:
+            self.current.forget_open_records()
+
     def read(self, lines: Sequence[str]) -> list[Item]:
         """Read lines without their line ends. How they are batched never changes the result."""
         items: list[Item] = []

@@ -112,6 +112,10 @@ class UnifiedState(FormatReader):
         self.release()
         self.pauses = {}
 
+    def forget_open_records(self) -> None:
+        super().forget_open_records()
+        self.cycles = {}
+
     def pause(self, gc_id: int) -> Event:
         """The open pause of this id."""
         if (pause := self.pauses.get(gc_id)) is None:

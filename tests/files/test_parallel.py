@@ -1,4 +1,4 @@
-"""A child process that parses a file changes nothing but the time that it takes."""
+"""Child processes that parse a file change nothing but the time that it takes."""
 
 import gzip
 import os
@@ -6,20 +6,22 @@ import signal
 import subprocess
 import sys
 import zipfile
+from itertools import islice
 
 import msgspec
 import psutil
 import pytest
 
-from pipeline.files import child_parser
+from pipeline.files import parallel, source
 from pipeline.files.analysis import analyze_logs
 from pipeline.files.logs import group_logs
 from pipeline.files.reading import LogSet
 from pipeline.files.source import find_files
 from tests.support.cluster import GCSTREAM
 from tests.support.corpus import corpus
-from tests.support.logs import header, pauses
+from tests.support.logs import header, line, pauses
 from tests.support.needs import data
+from tests.support.stretch import stretched
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.skipif(
@@ -36,15 +38,30 @@ OTHERS = sorted(
 
 
 @pytest.fixture(autouse=True)
-def _any_size(monkeypatch):
-    monkeypatch.setattr(child_parser, "LEAST_BYTES", 1)
+def _short_segments(monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 2048)
+    monkeypatch.setattr(parallel, "FIRST_BLOCKS", 2)
+    monkeypatch.setattr(parallel, "SEGMENT_BLOCKS", 2)
+
+
+@pytest.fixture
+def parsed_here(monkeypatch):
+    """The blocks that no child parsed for us."""
+    blocks, parse = [], LogSet._parse_block
+
+    def noting(logs, session, block):
+        blocks.append(block)
+        return parse(logs, session, block)
+
+    monkeypatch.setattr(LogSet, "_parse_block", noting)
+    return blocks
 
 
 @pytest.fixture(scope="module")
 def long_log(tmp_path_factory):
-    """Its events are many times what the pipe holds."""
+    """It has several segments of the usual size."""
     path = tmp_path_factory.mktemp("long") / "gc.log"
-    path.write_text("\n".join([*header(), *pauses(20_000)]))
+    path.write_text("\n".join([*header(), *pauses(30_000)]))
     return path
 
 
@@ -66,18 +83,36 @@ def assert_same(*paths):
 
 
 def start_reading(log):
-    """The results, and the child that is still parsing them."""
+    """The results so far, the rest, and the children that are still parsing those."""
     before = set(psutil.Process().children())
-    logs = LogSet(group_logs([log]), may_fork=True)
-    results = logs.read()
-    next(results)
-    (child,) = set(psutil.Process().children()) - before
-    return logs, results, child
+    results = LogSet(group_logs([log]), may_fork=True).read()
+    first = list(islice(results, parallel.FIRST_BLOCKS + 1))
+    return first, results, set(psutil.Process().children()) - before
 
 
+@pytest.mark.parametrize("lead_in_chars", [1, 4000], ids=["wrong guesses", "right ones"])
 @pytest.mark.parametrize("name", CASES)
-def test_real_logs(name):
+def test_real_logs(name, lead_in_chars, monkeypatch):
+    monkeypatch.setattr(parallel, "LEAD_IN_CHARS", lead_in_chars)
+    monkeypatch.setattr(parallel, "MOST_MISSES", 1000)
     assert_same(*CASES[name]["paths"])
+
+
+@pytest.mark.parametrize("name", ["jdk17-g1-leak", "jdk8-cms-steady-stopped"])
+def test_the_guesses_are_right(name, parsed_here, monkeypatch, tmp_path):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 64 * 1024)
+    results = list(LogSet(group_logs([stretched(name, 20, tmp_path)]), may_fork=True).read())
+    assert len(parsed_here) == parallel.FIRST_BLOCKS < len(results) / 10
+
+
+def test_guessing_stops_in_a_log_that_misleads(tmp_path, parsed_here, monkeypatch):
+    """A cycle that never ends stays in the true state, and is in no guess."""
+    monkeypatch.setattr(parallel, "MOST_MISSES", 1)
+    lines = [*header(), line(0, 0.5, "Concurrent Mark Cycle"), *pauses(1000, first=1)]
+    (log := tmp_path / "gc.log").write_text("\n".join(lines))
+    n_blocks = len(list(LogSet(group_logs([log]), may_fork=True).read()))
+    assert parallel.SEGMENT_BLOCKS < len(parsed_here) < n_blocks / 3
+    assert_same(log)
 
 
 @pytest.mark.parametrize("path", OTHERS, ids=lambda path: path.name)
@@ -105,25 +140,42 @@ def test_bad_files_have_the_same_faults(tmp_path):
     assert b"not a GC log" in assert_same(tmp_path / "core")
 
 
-def test_an_archive_and_a_pipe_get_no_child(tmp_path):
+def test_an_archive(tmp_path):
     with zipfile.ZipFile(tmp_path / "logs.zip", "w") as archive:
-        archive.writestr("gc.log", "\n".join(pauses(50)))
+        for name in ("jdk17-g1-leak", "jdk8-cms-steady-stopped"):
+            archive.write(CASES[name]["paths"][0], f"{name}.log")
+    assert_same(tmp_path / "logs.zip")
+
+
+def test_a_pipe_gets_no_child(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    files = [file for path in tmp_path.iterdir() for file in find_files(path)]
-    assert list(map(child_parser.is_worth_a_child, files)) == [False, False]
+    assert parallel.children_for(*find_files(tmp_path / "pipe")) == 0
 
 
-def test_the_child_ends_when_its_results_are_dropped(long_log):
-    _, results, child = start_reading(long_log)
+def test_the_children_end_when_their_results_are_dropped():
+    _, results, children = start_reading(*CASES["jdk17-g1-leak"]["paths"])
     results.close()
-    assert not child.is_running()
+    assert len(children) > 1
+    assert not any(child.is_running() for child in children)
 
 
-def test_a_child_that_is_killed_is_a_fault_and_no_short_log(long_log):
-    logs, results, child = start_reading(long_log)
-    child.kill()
-    list(results)
-    assert logs.faults == [f"Can't read {long_log} to its end: the process that parsed it died."]
+def test_children_that_are_killed_cost_no_event():
+    def events(results):
+        return [timed.event for _, _, result in results for timed in result.events]
+
+    (log,) = CASES["jdk17-g1-leak"]["paths"]
+    first, rest, children = start_reading(log)
+    for child in children:
+        child.kill()
+    assert events([*first, *rest]) == events(LogSet(group_logs([log])).read())
+
+
+def test_a_limit_on_processes_costs_no_event(monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr(os, "fork", refuse)
+    assert_same(*CASES["jdk17-g1-leak"]["paths"])
 
 
 @pytest.mark.parametrize(
@@ -140,12 +192,12 @@ def test_a_command_that_is_stopped_leaves_no_process(long_log, send, how, status
         # A shell's background job ignores it.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as command:
-        command.stdout.readline()  # and no more, so that both processes come to wait
-        (child,) = psutil.Process(command.pid).children()
+        while not (children := psutil.Process(command.pid).children()):
+            assert command.stdout.read(100_000)  # and then no more, so that all come to wait
         send(command.pid, how)
         _, errors = command.communicate()
     assert (command.returncode, errors.strip()) == (status, b"")
-    wait_for(lambda: has_ended(child), "the child to end")
+    wait_for(lambda: all(map(has_ended, children)), "the children to end")
 
 
 def has_ended(process):
