@@ -47,6 +47,6 @@ class FollowedLog(Struct, eq=False):
 
     def open(self) -> LogFiles:
         if self.host_folder is None:
-            raise FileNotFoundError(errno.ENOENT, "it went with its container")
+            raise FileNotFoundError(errno.ENOENT, "it was in no folder of the host")
         root, folder = map(os.fsdecode, self.host_folder)
         return LogFiles(self.path, open_folder(Path(root), PurePath(folder)), self.uid)

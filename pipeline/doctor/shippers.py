@@ -35,4 +35,4 @@ def shipper_of(value: bytes) -> str:
     if isinstance(document.get("log"), str) and "@timestamp" in document:
         return "Fluent Bit"
     is_ours = document.keys() - {"fields"} == {"@timestamp", "message", "log", "host"}
-    return "gcstream ship" if is_ours else "an unknown shipper of JSON"
+    return "gcstream ship or agent" if is_ours else "an unknown shipper of JSON"

@@ -33,6 +33,7 @@ _FIRST_OF_OURS = "-Dgcstream.tune"
 _LENIENT = "-XX:+IgnoreUnrecognizedVMOptions"  # as the command's JVMs may differ in version
 _FINAL_NAMES = {"Xmx": "MaxHeapSize", "Xms": "InitialHeapSize", "Xmn": "MaxNewSize"}
 _ALIGNMENT_BYTES = 2 << 20
+_GRADLE_CLIENT = re.compile(r"gradle-(?:cli-main|launcher|wrapper)|\.Gradle(?:Wrapper)?Main$")
 
 
 def options_of_trial(folder: Path, tuned: TunedJvm | None, changed: Flags) -> list[str]:
@@ -73,6 +74,15 @@ def started_jvms(folder: Path, seen: set[Path] | None = None) -> Iterator[tuple[
         if log.main:
             seen.add(path)
             yield log, folder / (f"jdk8-pid{pid}.log" if _is_jdk8(log.version) else f"gc-{pid}.log")
+
+
+def started_pids(folder: Path) -> set[int]:
+    return {int(path.stem.removeprefix("vm-pid")) for path in folder.glob("vm-pid*.xml")}
+
+
+def is_gradle_client(name: str) -> bool:
+    """It only passes the build to a daemon."""
+    return _GRADLE_CLIENT.search(name) is not None
 
 
 def class_logs(folder: Path) -> list[Path]:

@@ -21,6 +21,7 @@ from pipeline.parsers.vm_log import VmLog
 from pipeline.tuning import jvm
 from pipeline.tuning.code import Checksums, loaded_classes, named_files
 from pipeline.tuning.measuring import GcFigures, PauseCounter, measure_logs, printed_number
+from pipeline.tuning.supervisor import runs_outside
 from pipeline.tuning.work import WorkDone, allocation_in
 from pipeline.tuning.workload import (
     Job,
@@ -120,15 +121,21 @@ class CommandRunner:
         options = jvm.options_of_trial(folder, tuned, changed)
         command = jvm.without_flags(self.command, removed)
         environment = jvm.environment_with(options)
+        check_limits, outside = _limit_check(folder, tuned, limits), dict[int, bool]()
+
+        def check(seconds: float | None) -> None:
+            for pid in jvm.started_pids(folder) - outside.keys():
+                outside[pid] = runs_outside(pid, folder)
+            check_limits(seconds)
+
         try:
-            execution = self.workload.run(
-                command, environment, folder, _limit_check(folder, tuned, limits)
-            )
+            execution = self.workload.run(command, environment, folder, check)
         except RunFailedError as failure:
             raise RunFailedError(_fault_in(folder) or str(failure), failure.output) from None
         if fault := _fault_in(folder):  # which a script may hide
             raise RunFailedError(fault, execution.output)
-        return execution
+        # The system tells only the peak of our own descendants, and a daemon's JVM is none.
+        return execution._replace(resident_max_bytes=None) if any(outside.values()) else execution
 
     def _choose(self, by_name: dict[str, _JvmLogs]) -> str:
         """The one that allocates most, so not the build tool that only starts it."""
@@ -140,6 +147,11 @@ class CommandRunner:
             )
         if not (named := [name for name in by_name if (self.main or "") in name]):
             raise UserError(f"No JVM matches --main. The command started {', '.join(by_name)}.")
+        if not (named := [name for name in named if self.main or not jvm.is_gradle_client(name)]):
+            raise UserError(
+                "Gradle started no JVM but its client. If the task was up to date, add --rerun. "
+                "To tune the build itself, first stop its daemon with: gradle --stop"
+            )
 
         def allocated(name: str) -> tuple[float, int]:
             paths = [path for _, path in by_name[name] if path.exists()]
@@ -196,7 +208,10 @@ def _heap_bytes(log: VmLog) -> int:
 def _fault_in(folder: Path) -> str | None:
     if any(folder.glob("crash-*.log")):
         return "a JVM crashed"
-    return next((log.fault for log, _ in jvm.started_jvms(folder) if log.fault), None)
+    logs = [log for log, _ in jvm.started_jvms(folder)]
+    if failed := next((log for log in logs if log.fault), None):
+        return f"{failed.fault} (in {jvm.name_of(failed)})" if logs[1:] else failed.fault
+    return None
 
 
 def _printed(pattern: re.Pattern[str] | None, execution: WorkloadResult) -> float | None:

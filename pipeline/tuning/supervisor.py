@@ -85,6 +85,14 @@ class SupervisedCommand:
         return tail_of(self._output)
 
 
+def runs_outside(pid: int, folder: Path) -> bool:
+    """Whether a process lives, and is under no command whose output is in this folder."""
+    with suppress(psutil.Error):
+        above = psutil.Process(pid).parents()
+        return not any(Path(word).parent == folder for each in above for word in each.cmdline())
+    return False
+
+
 def tail_of(path: Path) -> str:
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))

@@ -23,6 +23,10 @@ def columns(total: Cost) -> dict[str, Callable[[Cost], str]]:
     return figures
 
 
+def jvms(mean: float) -> str:
+    return f"{amount(mean)} JVM" + "s" * (amount(mean) != "1")
+
+
 def amount(value: float | None) -> str:
     if value is None:
         return UNKNOWN

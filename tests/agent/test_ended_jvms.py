@@ -142,7 +142,7 @@ def test_the_host_s_file_is_not_taken_for_a_container_s_of_that_path(host, idler
     with idlers.running(logging_to(tmp_path), wrapper=wrapper) as jvm:
         host.run_agent(jvm.contained_pid)
     (tmp_path / "gc.log").write_text("private\n")
-    assert "it went with its container" in host.run_agent()
+    assert "it was in no folder of the host" in host.run_agent()
     assert b"private" not in b"".join(host.records())
 
 

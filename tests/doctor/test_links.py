@@ -188,7 +188,7 @@ def test_each_shipper_is_named(idle):
         assert facts["streams_by_shipper"] == {shipper: 1}
     idle.run("ship", DATA / "corpus" / "jvm" / "jdk8-serial-steady.log", "--app", "own")
     assert checkup(idle, app="own").links["input"].facts["streams_by_shipper"] == {
-        "gcstream ship": 1
+        "gcstream ship or agent": 1
     }
 
 

@@ -1,9 +1,12 @@
 """Single trials of real JVMs: flags reach them, and failures are seen."""
 
 import math
+import os
 import re
 import shlex
+import subprocess
 import sys
+import zipfile
 
 import psutil
 import pytest
@@ -175,3 +178,33 @@ def test_a_command_that_starts_no_jvm_is_refused():
 )
 def test_a_printed_number_is_the_last_and_is_never_misread(text, number):
     assert printed_number(re.compile(r"n=(\S+)"), text) == number
+
+
+def test_the_peak_memory_of_a_daemon_s_jvm_is_unknown(classes, tmp_path):
+    """The daemon runs what it is sent, with the client's options, as Gradle's does."""
+    os.mkfifo(orders := tmp_path / "orders")
+    os.mkfifo(done := tmp_path / "done")
+    job = java(classes, load="orders 1000")
+    script = f'export _JAVA_OPTIONS="$(cat {orders})"; {job}; echo > {done}'
+    with subprocess.Popen(["sh", "-c", script]):
+        _, first, _ = trial_of(("sh", "-c", f'echo "$_JAVA_OPTIONS" > {orders}; cat {done}'))
+    assert first.measurement.pause_count > 0
+    assert first.measurement.resident_max_bytes is None
+    assert trial_of(job.split())[1].measurement.resident_max_bytes > 30 << 20
+
+
+def test_gradle_s_client_is_tuned_only_if_it_is_named(classes, tmp_path):
+    with zipfile.ZipFile(jar := tmp_path / "gradle-wrapper.jar", "w") as archive:
+        archive.writestr("META-INF/MANIFEST.MF", "Main-Class: Batch\n")
+        for path in classes.glob("Batch*.class"):
+            archive.write(path, path.name)
+    command = program("java"), "-jar", str(jar), "orders", "10"
+    with pytest.raises(UserError, match="add --rerun"):
+        trial_of(command)
+    assert trial_of(command, main="gradle")[0].main == jar.name
+
+
+def test_a_fault_names_its_jvm_where_there_are_several(classes):
+    script = f"{java(classes, load='orders 10')}; {java(classes, '-Xmx4m', 'orders 1000')}"
+    with pytest.raises(RunFailedError, match=r"OutOfMemoryError \(in Batch\)"):
+        trial_of(("sh", "-c", script))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pipeline.analysis.sizing.cost import COST_NAMES
 from pipeline.model.answers import Cost, CostGrouping
 from pipeline.model.units import UNKNOWN
-from pipeline.views.costs import MEANS, amount, columns
+from pipeline.views.costs import MEANS, columns, jvms
 from pipeline.views.text import plain, table
 
 NOTHING = "No JVM ran in that period. Check the filters, --from and --to."
@@ -25,6 +25,6 @@ def _lines(rows: Sequence[Cost], total: Cost, scope: CostGrouping) -> Iterator[s
     yield ""
     yield MEANS
     if total.unsized_jvms:
-        yield f"The spare memory of {amount(total.unsized_jvms)} JVMs is unknown. See rightsize."
+        yield f"The spare memory of {jvms(total.unsized_jvms)} is unknown. See rightsize."
     if total.advice:
         yield from ("", "The most memory is freed by:", *(f"  {line}" for line in total.advice))
