@@ -8,6 +8,7 @@ from pipeline.errors import UserError
 from pipeline.files.order import blocks_in_order
 from pipeline.files.source import LogFile, NotALogError, find_files
 from pipeline.model.sample import CollectorName, Sample
+from pipeline.parsers.exports import export_shown_by
 from pipeline.parsers.jstat import JstatReader
 from pipeline.parsers.masking import clip, masked_text
 from pipeline.parsers.prefix import Prefix
@@ -64,13 +65,15 @@ def _rows(file: LogFile, lines: Iterable[tuple[int, str]], faults: list[str]) ->
 
 def _numbered_lines(file: LogFile, faults: list[str]) -> Iterator[tuple[int, str]]:
     """Without whatever was put around them, and as far as the file can be read."""
-    number, unwrapper, prefix = 0, Unwrapper(), Prefix()
+    number, unwrapper, prefix, export = 0, Unwrapper(), Prefix(), None
     try:
         for block in blocks_in_order(file):
             number += block.too_long
             for line in block.lines():
                 number += 1
-                for text in unwrapper.unwrap([line]):
+                export = export or export_shown_by(line, JstatReader.claims)
+                cells = export.messages([line], JstatReader.claims) if export else [line]
+                for text in unwrapper.unwrap(cells):
                     own = prefix.strip(text)
                     yield number, (prefix.learn(text) or [text])[-1] if own is None else own
     except UserError as fault:

@@ -201,6 +201,15 @@ def test_an_export_gives_the_clean_items(log, export, joined):
     assert reader.read(rows) + reader.finish() == clean
 
 
+@pytest.mark.parametrize("export", ["csv, all quoted", "tsv", "json"])
+def test_jstat_in_an_export(export, tmp_path):
+    lines = data("samples/jstat/jdk17-g1-gc-t.txt").read_text().splitlines()
+    (saved := tmp_path / "jstat.txt").write_text(EXPORTS[export](lines))
+    (checked,), faults = check_files([saved], None)
+    assert (checked.rows, faults) == (len(lines) - 1, [])
+    assert len(list(LogSet(group_logs([saved])).samples())) == len(lines) - 1
+
+
 @pytest.mark.parametrize("at", [0, 2])
 @pytest.mark.parametrize(
     "own", [json.dumps({"message": OUT_OF_MEMORY, "logger": "gc"}), f"gc\t{OUT_OF_MEMORY}"]
