@@ -23,7 +23,8 @@ from pipeline.files.parsed_block import PackedBlock, ParsedBlock
 from pipeline.files.source import Block, LogFile
 from pipeline.ingest.session import ParserSession
 
-FIRST_BLOCKS = 8  # are parsed here, so a short file needs no child, and one inherits the patterns
+# This process parses these, so a short file needs no child. Children inherit the compiled patterns.
+FIRST_BLOCKS = 8
 SEGMENT_BLOCKS = 16
 LEAD_IN_CHARS = 32_000
 MOST_CHILDREN = 4  # with more, they would only wait for this process to count their events
@@ -40,7 +41,7 @@ class _Segment(NamedTuple):
 class _Task(NamedTuple):
     segment: _Segment
     parser: ParserSession
-    is_older: bool  # than the state at the segment's beginning
+    must_guess: bool  # `parser` has not yet read up to the segment
 
 
 class _Answer(NamedTuple):
@@ -94,7 +95,7 @@ class _Pool:
         try:
             for segment in islice(self.segments, max(self.size - len(self._busy), 0)):
                 if child := self._free_child():
-                    child.send(_Task(segment, self.session.parser(), is_older=bool(self._busy)))
+                    child.send(_Task(segment, self.session.parser(), must_guess=bool(self._busy)))
                 self._busy.append((segment, child))
         except UserError as fault:  # what was read before it still counts
             self._fault = fault
@@ -136,10 +137,10 @@ def _segments(blocks: Iterator[Block]) -> Iterator[_Segment]:
 
 
 def _answer(parse: BlockParser, task: _Task) -> _Answer:
-    segment, parser, is_older = task
-    if is_older:
+    segment, parser, must_guess = task
+    if must_guess:
         parser.reader.forget_open_records()
         parse(parser, Block(segment.lead_in))
     began_as = deepcopy(parser)
-    blocks = [parse(parser, block).packed() for block in segment.blocks]
+    blocks = [parse(parser, block).into_packed() for block in segment.blocks]
     return _Answer(began_as, blocks, parser)

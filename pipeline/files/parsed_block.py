@@ -23,7 +23,7 @@ class ParsedBlock(NamedTuple):
     too_long: int  # of those
     stored_bytes: int  # read so far, of the file's size
 
-    def packed(self) -> "PackedBlock":
+    def into_packed(self) -> "PackedBlock":
         """Its events are not fit for use afterwards."""
         events = [item for item in self.items if isinstance(item, Event)]
         others = {at: item for at, item in enumerate(self.items) if not isinstance(item, Event)}

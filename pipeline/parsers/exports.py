@@ -9,102 +9,150 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any
+from zlib import crc32
 
 import msgspec
 from msgspec import Struct
 
-from pipeline.parsers.figures import lazy
-from pipeline.parsers.wrappers import Unwrapper
+from pipeline.parsers.figures import DATE, lazy
+from pipeline.parsers.wrappers import Unwrapper, is_dockers
 
 GcOutputTest = Callable[[str], bool]
+Cell = re.Match[str]
 
 _DELIMITERS = "\t,;"
-_DOCKER_FIELDS = {"log", "stream", "time", "attrs"}
 _MOST_LEVELS = 4
-_LONGEST_NAME = 100
-_HINT = lazy(r"GC|gc|VM \(|Using |\[memory|CMS-")
-# How a unified log's line begins. The JVM writes commas too, but none before these.
-_UNIFIED = lazy(r"\[(?:\d|info|gc)|GC\(|Using ")
-_ROW = lazy(rf'^\s*+[{{"]|\t|[,;](?:"|{_UNIFIED.pattern})')
-_JSON = lazy(r'\s*+(?:["{}]|[\[\]],?\s*$)')
+_MOST_CHARS_BEFORE = 400
+_PROVING_ROWS = 2
 
-
-class TableExport(Struct, tag="table", omit_defaults=True):
-    delimiter: str
-    column: int
-    width: int | None = None  # once a whole row has been read
-    in_cell: bool = False  # a quoted one may have many lines
-    is_sure: bool = True  # else its first cell is open, and has shown no GC output yet
-
-    def messages(self, rows: Iterable[str], is_gc_output: GcOutputTest) -> Iterator[str]:
-        """A line that is no such row stays as it is."""
-        for row in rows:
-            cell = (self.in_cell and self._rest_of_cell(row)) or self._cell_in(row)
-            self.in_cell = bool(cell and cell["open"] is not None)
-            if cell and not self.is_sure:
-                self.is_sure = _shows_log(_text_of(cell), is_gc_output)
-            yield _text_of(cell) if cell else row
-
-    def _rest_of_cell(self, line: str) -> re.Match[str] | None:
-        # A first column that is left open does not show the delimiter.
-        for delimiter in self.delimiter if self.width or self.column else _DELIMITERS:
-            if _is_quoted((cells := _cells(f'"{line}', delimiter))[0]):
-                if cells[0]["open"] is None:
-                    self.delimiter, self.width = delimiter, self.column + len(cells)
-                return cells[0]
-        return None
-
-    def _cell_in(self, row: str) -> re.Match[str] | None:
-        cells = _cells(row, self.delimiter)
-        if len(cells) <= self.column:
-            return None
-        cell = cells[self.column]
-        return cell if _is_quoted(cell) or (self.is_sure and len(cells) == self.width) else None
+# How the JVM's lines begin: [0.006s][info][gc] Using G1 | 2.549: [GC (Allocation Failure)
+_JVM_LINE = lazy(
+    rf"\[(?:\d|info|gc)|GC\(|Using |{DATE}: |\d{{1,10}}[.,]\d{{3}}: | *+\[[A-Z]| *+<|\{{Heap"
+    r"|Total time for|Application time|CommandLine flags|OpenJDK|Java HotSpot"
+)
+# A row that may be an export's: {"line":"... | 12:00:00,"... | 12:00:00;[0.006s]...
+_ROW = lazy(rf'^\s*+(?:\[\s*+)?[{{"]|\t|[,;](?:"|{_JVM_LINE.pattern})')
+# GC output that is known only at the beginning of a line: "Using Serial" | "S0C S1C ... YGC"
+_HINT = lazy(r"GC|gc|VM \(|Using |\[memory")
+# A line of indented JSON: "time": 1769860800, | },
+_INDENTED = lazy(r'\s*+(?:"|[{}\[\]],?\s*$)')
 
 
 class JsonExport(Struct, tag="json"):
-    path: tuple[str, ...]
+    path: tuple[int, ...]  # digests of the names, which may be an application's words
 
     def messages(self, rows: Iterable[str], is_gc_output: GcOutputTest) -> Iterator[str]:
         """The rest of the JSON is left out, or it would come between the lines of a record."""
         for row in rows:
-            value = _document(row)
-            for name in self.path:
-                value = value.get(name) if isinstance(value, dict) else None
-            if isinstance(value, str):
-                yield from _lines_in(value)
-            elif not _JSON.match(row) or is_gc_output(row):
+            documents = _documents(row)
+            if texts := [text for each in documents if (text := self._text_in(each)) is not None]:
+                yield from (line for text in texts for line in _lines_in(text))
+            elif not _INDENTED.match(row) and (not documents or is_gc_output(row)):
                 yield row
+
+    def _text_in(self, value: Any) -> str | None:
+        for digest in self.path:
+            members = value.items() if isinstance(value, dict) else ()
+            value = next((member for name, member in members if _digest(name) == digest), None)
+        return value if isinstance(value, str) else None
+
+
+class TableExport(Struct, tag="table", omit_defaults=True):
+    """An application may print a table among the JVM's lines, so an export has to prove itself.
+
+    `proofs` counts the rows whose cell began with GC output, and twice if quotes enclosed that.
+    With none, only cells of several lines are taken. Until there are two, GC output outside the
+    column shows that it `is_false`.
+    """
+
+    delimiter: str
+    column: int
+    width: int | None = None  # once a whole row has been read
+    in_cell: bool = False  # a quoted one may have many lines
+    proofs: int = 0
+    is_false: bool = False
+    inner: JsonExport | None = None  # a shipper may have put JSON around each line
+
+    def messages(self, rows: Iterable[str], is_gc_output: GcOutputTest) -> Iterator[str]:
+        """A line that is no such row stays as it is."""
+        for row in rows:
+            cell = (self.in_cell and self._rest_of_cell(row)) or self._cell_in(row, is_gc_output)
+            self.in_cell = bool(cell and _is_open(cell))
+            if cell and self.inner:
+                yield from self.inner.messages([_text_of(cell)], is_gc_output)
+            else:
+                yield _text_of(cell) if cell else row
+
+    def _rest_of_cell(self, line: str) -> Cell | None:
+        # A first column that is left open does not show the delimiter.
+        for delimiter in self.delimiter if self.width or self.column else _DELIMITERS:
+            if _is_quoted((cells := _cells(f'"{line}', delimiter))[0]):
+                if not _is_open(cells[0]):
+                    self.delimiter, self.width = delimiter, self.column + len(cells)
+                return cells[0]
+        return None
+
+    def _cell_in(self, row: str, is_gc_output: GcOutputTest) -> Cell | None:
+        cells = [] if self.is_false else _cells(row, self.delimiter)
+        cell = cells[self.column] if self.column < len(cells) else None
+        if self.proofs < _PROVING_ROWS and not self.is_false:
+            if cell and _holds_log(cell, is_gc_output):
+                self.proofs += _PROVING_ROWS if _is_quoted(cell) and not _is_open(cell) else 1
+                self.inner = self.inner or _json_shown_by(_text_of(cell), is_gc_output)
+            elif not (cell and _is_quoted(cell)) and is_gc_output(row):
+                self.is_false = True
+        if not cell or self.is_false or not (self.proofs or _is_open(cell)):
+            return None
+        return cell if _is_quoted(cell) or len(cells) == self.width else None
 
 
 Export = TableExport | JsonExport
 
 
 def export_shown_by(row: str, is_gc_output: GcOutputTest) -> Export | None:
-    if not (_ROW.search(row) and (_HINT.search(row) or row.count('"') % 2)):
+    if not (_ROW.search(row) and (row.count('"') % 2 or _HINT.search(row) or is_gc_output(row))):
         return None
-    if document := _document(row):
-        if "stream" in document and document.keys() <= _DOCKER_FIELDS:
-            return None  # its lines come in parts
-        paths = (path for path, text in _texts(document) if _shows_log(text, is_gc_output))
-        return next(map(JsonExport, paths), None)
+    if _documents(row):
+        return _json_shown_by(row, is_gc_output)
     for delimiter in _DELIMITERS:
         cells = _cells(row, delimiter)
         for column, cell in enumerate(cells):
-            text = _text_of(cell)
-            if cell["open"] is not None:
-                return TableExport(delimiter, column, is_sure=False)
-            is_apart = len(cells) > 1 if delimiter == "\t" else column and _UNIFIED.match(text)
-            if (is_apart or _is_quoted(cell)) and _shows_log(text, is_gc_output):
+            if _is_open(cell):
+                return TableExport(delimiter, column)
+            if _holds_log(cell, is_gc_output):
                 return TableExport(delimiter, column, len(cells))
     return None
+
+
+def _json_shown_by(row: str, is_gc_output: GcOutputTest) -> JsonExport | None:
+    """Docker's own JSON is left to the unwrapper, which joins the parts of a long line."""
+    documents = [] if is_dockers(row) else _documents(row)
+    texts = (found for document in documents for found in _texts(document))
+    return next((JsonExport(path) for path, text in texts if _shows_log(text, is_gc_output)), None)
+
+
+def _holds_log(cell: Cell, is_gc_output: GcOutputTest) -> bool:
+    text = _text_of(cell) if _stands_apart(cell, is_gc_output) else ""
+    return bool(text and (_shows_log(text, is_gc_output) or _json_shown_by(text, is_gc_output)))
+
+
+def _stands_apart(cell: Cell, is_gc_output: GcOutputTest) -> bool:
+    """Whether it is a cell, and not a piece of a line that has commas of its own."""
+    row, (start, end) = cell.string, cell.span()
+    if _is_quoted(cell):
+        return True
+    if row[0] == "\t":
+        return end - start < len(row)
+    is_whole = start > 0 and _JVM_LINE.match(cell["plain"]) and not row.startswith(", ", end)
+    return bool(is_whole) and not is_gc_output(row[1 : min(start, _MOST_CHARS_BEFORE)])
 
 
 def _shows_log(text: str, is_gc_output: GcOutputTest) -> bool:
     return any(map(is_gc_output, Unwrapper().unwrap(_lines_in(text))))
 
 
-def _cells(row: str, delimiter: str) -> list[re.Match[str]]:
+def _cells(row: str, delimiter: str) -> list[Cell]:
+    """Each begins with the delimiter, and so does the string that they were found in."""
     return list(_cell_pattern(delimiter).finditer(delimiter + row))
 
 
@@ -115,29 +163,40 @@ def _cell_pattern(delimiter: str) -> re.Pattern[str]:
     return re.compile(rf"{delimiter}(?:{quoted}|(?P<plain>[^{delimiter}]*+))")
 
 
-def _is_quoted(cell: re.Match[str]) -> bool:
+def _is_quoted(cell: Cell) -> bool:
     return cell["quoted"] is not None
 
 
-def _text_of(cell: re.Match[str]) -> str:
+def _is_open(cell: Cell) -> bool:
+    return cell["open"] is not None
+
+
+def _text_of(cell: Cell) -> str:
     return cell["quoted"].replace('""', '"') if _is_quoted(cell) else cell["plain"]
 
 
-def _document(row: str) -> Any:
-    """An object, or one member of an indented one. Either may be in an array."""
+def _documents(row: str) -> list[Any]:
+    """An object, an array of them, or one member of an indented object."""
     text = row.strip().removesuffix(",")
-    if text.startswith(("{", '"')):
+    if text.startswith('"'):  # its indentation tells it from a member of that name at another level
+        text = f'{{"{len(row) - len(row.lstrip())}":{{{text}}}}}'
+    if text.startswith(("{", "[{", "[ {")):
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-            return msgspec.json.decode(text if text[0] == "{" else f"{{{text}}}")
-    return None
+            found = msgspec.json.decode(text)
+            return found if isinstance(found, list) else [found]
+    return []
 
 
-def _texts(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
+def _texts(value: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], str]]:
     if isinstance(value, str):
         yield path, value
     elif isinstance(value, dict) and len(path) < _MOST_LEVELS:
         for name, member in value.items():
-            yield from _texts(member, (*path, name)) if len(name) <= _LONGEST_NAME else ()
+            yield from _texts(member, (*path, _digest(name)))
+
+
+def _digest(name: str) -> int:
+    return crc32(name.encode())
 
 
 def _lines_in(text: str) -> list[str]:

@@ -86,16 +86,7 @@ class LogReader(Struct, omit_defaults=True):
 
     def read(self, lines: Sequence[str]) -> list[Item]:
         """Read lines without their line ends. How they are batched never changes the result."""
-        items: list[Item] = []
-        start = 0
-        for at, line in enumerate(() if self.current else lines):
-            if export := export_shown_by(line, _is_gc_output):
-                items, start = items + self._read_wrapped(lines[start:at]), at
-                if self.current:  # an export holds the log from its first GC line on
-                    break
-                if not (isinstance(self.export, TableExport) and self.export.in_cell):
-                    self.export = export
-        items += self._read_wrapped(lines[start:] if start else lines)
+        items = self._read_wrapped(lines) if self.current else self._read_first(lines)
         self._mask_lines()
         return items
 
@@ -121,6 +112,20 @@ class LogReader(Struct, omit_defaults=True):
     def _mask_lines(self) -> None:
         for reader in filter(None, (self.current, self.rival)):
             reader.mask_lines()
+
+    def _read_first(self, lines: Sequence[str]) -> list[Item]:
+        """Any line up to the first GC line may show that this is an export."""
+        items: list[Item] = []
+        start = 0
+        for at, line in enumerate(lines):
+            if export := export_shown_by(line, _is_gc_output):
+                items += self._read_wrapped(lines[start:at])
+                start = at
+                if self.current:
+                    break
+                if not (isinstance(self.export, TableExport) and self.export.in_cell):
+                    self.export = export
+        return items + self._read_wrapped(lines[start:])
 
     def _read_wrapped(self, lines: Sequence[str]) -> list[Item]:
         if self.export:

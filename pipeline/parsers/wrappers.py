@@ -47,9 +47,13 @@ _COLOUR = lazy(r"\x1b(?:\[[\d;]{0,30}[mK]|\(B)")
 _ENTITY = lazy(r"&(?:[gl]t|quot|amp|apos|nbsp|#0?(?:3[489]|6[02])|#x(?:2[267]|3[ceCE]));")
 
 
-class _Docker(Struct):
+class _Docker(Struct, forbid_unknown_fields=True):
+    """With other members it is a shipper's record, whose line has no line end and is whole."""
+
     log: str
     stream: str = ""
+    time: object = None
+    attrs: object = None
 
 
 _docker = msgspec.json.Decoder(_Docker)
@@ -113,6 +117,10 @@ def cri_part(text: str, stream: object, final: bool) -> str:
     """Wrap again a part that a shipper took out of CRI's wrapping, and didn't join."""
     name = "stderr" if stream == "stderr" else "stdout"
     return f"1970-01-01T00:00:00Z {name} {'F' if final else 'P'} {text}"
+
+
+def is_dockers(line: str) -> bool:
+    return _as_docker(line) is not None
 
 
 def _as_docker(line: str) -> _Docker | None:

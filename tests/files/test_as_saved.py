@@ -9,6 +9,7 @@ import os
 import re
 import zipfile
 
+import msgspec
 import pytest
 
 from pipeline.errors import UserError
@@ -181,6 +182,12 @@ EXPORTS = {
     ),
     "json with a stream": documents(lambda text: {"stream": "stdout", "log": text, "_p": "F"}),
     "indented json": lambda texts: json.dumps([{"line": t, "at": 1} for t in texts], indent=2),
+    "the line twice": lambda texts: json.dumps(
+        [{"line": t, "event": {"original": t, "line": t, "all": [t]}} for t in texts], indent=2
+    ),
+    "an array in one line": lambda texts: json.dumps([{"line": text} for text in texts]),
+    "json in csv": lambda texts: table()([json.dumps({"log": text, "pod": "a"}) for text in texts]),
+    "semicolons where needed": table(";"),
 }
 QUOTES = '"', '""'
 OUT_OF_MEMORY = 'Exception in thread "main" java.lang.OutOfMemoryError: Java heap space'
@@ -208,6 +215,51 @@ def test_jstat_in_an_export(export, tmp_path):
     (checked,), faults = check_files([saved], None)
     assert (checked.rows, faults) == (len(lines) - 1, [])
     assert len(list(LogSet(group_logs([saved])).samples())) == len(lines) - 1
+
+
+@pytest.mark.parametrize("export", ["csv", "csv, all quoted", "semicolons where needed", "json"])
+@pytest.mark.parametrize(
+    "name", ["jdk8-g1-pressure-dateonly", "jdk11-g1-steady-safepoint", "jdk8-cms-steady-stopped"]
+)
+def test_an_export_may_begin_at_any_line(name, export):
+    whole = CASES[name]["paths"][0].read_text().splitlines()
+    for start in range(40, 80):
+        lines = [*whole[start : start + 60], OUT_OF_MEMORY]
+        assert list(items_of(EXPORTS[export](lines).splitlines())) == list(items_of(lines)), start
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        ['1,"first line', "{}", 'second line",a'],
+        ['"first line', "{}", 'second line",a'],
+        ['1,"first line', 'second line"', "{}"],
+        ["Loading...\t{}"],
+        ["Loading,{}"],
+    ],
+)
+@pytest.mark.parametrize("name", ["jdk8-parallel-leak", "jdk11-g1-steady-safepoint"])
+def test_an_applications_table_around_the_first_gc_line_makes_no_export(name, own):
+    first, *lines = CASES[name]["paths"][0].read_text().splitlines()[:300]
+    quoting = [f'7,"{OUT_OF_MEMORY[27:]}",closed', f"WARN\t{OUT_OF_MEMORY}"]
+    mixed = items_of([*(row.format(first) for row in own), *lines, *quoting])
+    found, clean = (
+        [i for i in items if isinstance(i, Event)] for items in (mixed, items_of([first, *lines]))
+    )
+    assert found == clean
+
+
+def test_a_profiler_s_record_costs_an_export_no_line(tmp_path):
+    lines = [*header(), *pauses(5), '{"processUuid":"a"}']
+    (tmp_path / "gc.json").write_text(EXPORTS["json with a stream"](lines))
+    assert analyzed([tmp_path / "gc.json"])["summary"]["pause_count"] == 5
+
+
+def test_no_name_of_an_export_is_stored():
+    reader = LogReader()
+    reader.read([json.dumps({"hunter2": {"line": line}}) for line in header()])
+    assert reader.export
+    assert b"hunter2" not in msgspec.json.encode(reader)
 
 
 @pytest.mark.parametrize("at", [0, 2])
