@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pipeline.agent.content_claims import ContentClaims
 from pipeline.agent.jstat_claims import JstatFile, JstatPathClaims
 from pipeline.agent.path_claims import LogPathClaims, real_path
+from pipeline.files.jstat_files import JstatExtent
 from pipeline.files.logs import Log, start_of
 from pipeline.files.same_jvm import files_of_one_jvm, parts_in
 from pipeline.files.signature import SignatureFinder
@@ -138,8 +139,10 @@ def _continuations(log: Log) -> Iterator[Pair]:
 
 
 def _in_one_series(log: Log) -> Iterator[Pair]:
+    """A file with a restart in it has the path of its first JVM, so no later file goes with it."""
     for earlier, later in pairwise(log):
-        if earlier.jstat_series is not None and earlier.jstat_series == later.jstat_series:
+        is_same = earlier.jstat_series is not None and earlier.jstat_series == later.jstat_series
+        if is_same and not ((extent := JstatExtent.of(earlier)) and extent.has_restart):
             yield earlier, later
 
 

@@ -251,6 +251,7 @@ class JstatRuleState(Struct, omit_defaults=True):
     """
 
     run: str
+    stream: str = ""  # tells its episodes from those of a JVM elsewhere with that run id
     rows: int = 0
     before: Columns | None = None
     latest: Columns | None = None
@@ -277,7 +278,7 @@ class JstatRuleState(Struct, omit_defaults=True):
         if not broken:
             return []
         episode = self.episode or Finding(
-            episode=f"{self.run}/inconsistent-jstat/{self.rows}",
+            episode=f"{self.run}{self.stream}/inconsistent-jstat/{self.rows}",
             code="inconsistent-jstat",
             severity="info",
             summary=f"Row {self.rows} of jstat's output breaks the rule {broken[0].rule}.",

@@ -16,7 +16,8 @@ from pipeline.model.sample import Sample
 JSTAT_ROWS = 200
 COPYING_SECONDS = 60  # how late a file that was fetched from elsewhere may have been written
 _NEXT_ROW_SECONDS = 60
-_NEIGHBOURS = 8  # by uptime, of which a file may go on from one
+_BURST_FACTOR = 3
+_NEIGHBOURS = 8  # the files just before it by their counters, of which it may go on from one
 _RISING = ("Timestamp", "YGC", "YGCT", "FGC", "FGCT", "CGC", "CGCT")
 
 Row = dict[str, float]
@@ -51,20 +52,32 @@ class JstatExtent(Struct, frozen=True):
         uptime = self.rows[-1].get("Timestamp")
         return None if uptime is None else self.modified - uptime
 
+    @property
+    def has_restart(self) -> bool:
+        return any(_fell(*pair) for pair in pairwise(self.rows))
+
     def start_apart_from(self, other: "JstatExtent") -> float:
         """In seconds. With no -t, nothing sets two starts apart."""
         ours, theirs = self.jvm_start, other.jvm_start
         return 0.0 if ours is None or theirs is None else abs(ours - theirs)
 
     def goes_on_from(self, earlier: "JstatExtent") -> bool:
-        """Whether they overlap, or the gap between them is no more than two usual intervals."""
+        """Whether they overlap, or the step between them is like those within them."""
         first, last = self.rows[0], earlier.rows[-1]
         if _fell(last, first):
             return first in earlier.rows and _rise_together(self.rows, earlier.rows)
         if "Timestamp" not in first or "Timestamp" not in last:
             return first == last
         interval = last["Timestamp"] - earlier.rows[-2:][0].get("Timestamp", 0)
-        return first["Timestamp"] - last["Timestamp"] <= max(_NEXT_ROW_SECONDS, 2 * interval)
+        if (gap := first["Timestamp"] - last["Timestamp"]) > max(_NEXT_ROW_SECONDS, 2 * interval):
+            return False
+        rate = max(self._highest_rate(), earlier._highest_rate())
+        return _collections(first) - _collections(last) <= _BURST_FACTOR * (1 + rate * gap)
+
+    def _highest_rate(self) -> float:
+        """Of collections, between two rows or since the JVM started."""
+        steps = pairwise([(0.0, 0.0), *map(_position, self.rows)])
+        return max(((n - m) / (t - s) for (m, s), (n, t) in steps if t > s), default=0.0)
 
 
 def jstat_series(log: Sequence[LogFile]) -> dict[LogFile, int]:
@@ -73,26 +86,38 @@ def jstat_series(log: Sequence[LogFile]) -> dict[LogFile, int]:
     Between two JVMs no counter need fall, so the rest of the evidence is in the files' times.
     """
     headers = {file: _header_of(file) for file in log if len(log) > 1 and not file.is_pipe}
-    if not (header := next(filter(None, headers.values()), None)):
-        return {}
-    extents = {file: found for file in headers if (found := JstatExtent.of(file, header))}
-    files = _in_order(extents)
-    series = dict.fromkeys(files, 0)
-    for before, file in pairwise(files):
-        earlier, later = extents[before], extents[file]
-        # Only a new jstat prints a header, and each JVM needs a new one.
-        starts_alike = not headers[file] or later.start_apart_from(earlier) <= COPYING_SECONDS
-        is_same = starts_alike and not _fell(earlier.rows[-1], later.rows[0])
-        series[file] = series[before] + (not (is_same or later.goes_on_from(earlier)))
+    known = list(dict.fromkeys(filter(None, headers.values())))
+    extents = {file: found for file in headers if (found := _extent_under(known, file))}
+    by_time = sorted(headers if extents else (), key=lambda file: file.modified)
+    # A file may have been rotated between a header and its first row.
+    lone_headers = {b: a for a, b in pairwise(by_time) if headers[a] and a not in extents}
+    series: dict[LogFile, int] = {}
+    number, own = 0, list[JstatExtent]()
+    for file in _oldest_first(extents):
+        written = [lone_headers[file], file] if file in lone_headers else [file]
+        has_header = any(headers[each] for each in written)
+        if own and not any(_follows(extents[file], each, has_header) for each in own):
+            number, own = number + 1, []
+        # A copy of an early part may have come between, so the furthest file is kept too.
+        own = [*sorted(own, key=lambda extent: extent.last)[-1:], extents[file]]
+        series |= dict.fromkeys(written, number)
     return series
 
 
+def _follows(later: JstatExtent, earlier: JstatExtent, has_header: bool) -> bool:
+    """Only a new jstat prints a header, and each JVM needs a new one."""
+    starts_alike = not has_header or later.start_apart_from(earlier) <= COPYING_SECONDS
+    has_risen = not _fell(earlier.rows[-1], later.rows[0])
+    return (starts_alike and has_risen) or later.goes_on_from(earlier)
+
+
 def may_be_of_one_jvm(one: JstatExtent, other: JstatExtent) -> bool:
-    """By the files' times, or else by their rows. A lone row is fresh, so its time is right."""
+    """As `_follows`, for files that were seen at different times and are in no known order."""
     earlier, later = sorted((one, other), key=lambda extent: extent.modified)
     is_in_time = one.start_apart_from(other) <= COPYING_SECONDS
     if is_in_time and not _fell(earlier.rows[-1], later.rows[-1]):
         return True
+    # A file with one row was seen as jstat began it. So its time is right, and it may have grown.
     has_lone_row = 1 in (len(one.rows), len(other.rows))
     return not has_lone_row and (one.goes_on_from(other) or other.goes_on_from(one))
 
@@ -115,7 +140,7 @@ def jstat_form(file: LogFile) -> str:
     return _jstat_rows(lines_of(file))[0]
 
 
-def _in_order(extents: dict[LogFile, JstatExtent]) -> list[LogFile]:
+def _oldest_first(extents: dict[LogFile, JstatExtent]) -> list[LogFile]:
     """By their times, which copying may have changed.
 
     So a file follows the one that it goes on from, and those written together go by their rows.
@@ -133,6 +158,11 @@ def _in_order(extents: dict[LogFile, JstatExtent]) -> list[LogFile]:
         waited = extents[later].modified - extents[earlier].modified
         ranks[later] = ranks[earlier] + (waited > COPYING_SECONDS)
     return sorted(heads, key=lambda file: (ranks[heads[file]], extents[heads[file]].first))
+
+
+def _extent_under(headers: Sequence[str], file: LogFile) -> JstatExtent | None:
+    """A file with no header may be of any form that its log has."""
+    return next(filter(None, (JstatExtent.of(file, header) for header in headers)), None)
 
 
 def _header_of(file: LogFile) -> str | None:

@@ -207,7 +207,7 @@ def check_rows(result: ParseResult, cursor: Cursor) -> None:
         rules, columns = cursor.jstat, timed.sample.columns
         if rules is None or rules.run != timed.run.id or columns.keys() ^ (rules.latest or columns):
             result.findings += rules.judge(None) if rules else []
-            rules = cursor.jstat = JstatRuleState(timed.run.id)
+            rules = cursor.jstat = JstatRuleState(timed.run.id, timed.run.stream)
         result.findings += rules.see(timed.sample)
 
 

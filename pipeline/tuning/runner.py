@@ -150,7 +150,8 @@ class CommandRunner:
         if not (named := [name for name in named if self.main or not jvm.is_gradle_client(name)]):
             raise UserError(
                 "Gradle started no JVM but its client. If the task was up to date, add --rerun. "
-                "To tune the build itself, first stop its daemon with: gradle --stop"
+                "To tune the build itself, first stop its daemon with: gradle --stop. "
+                "To tune the client, name it with --main."
             )
 
         def allocated(name: str) -> tuple[float, int]:

@@ -14,6 +14,7 @@ from pipeline.analysis.tuning.space import TUNABLES, SearchSpace
 from pipeline.model.answers import RunRow
 from pipeline.model.experiment import Outcome
 from pipeline.model.finding import Finding, by_cause
+from pipeline.model.labels import run_key
 from pipeline.model.tuning import Action, EarlierExperiment, Proposal
 from pipeline.model.units import percent
 
@@ -69,8 +70,9 @@ def _step(of_role: Runs, experiment: EarlierExperiment, runs: Runs) -> tuple[Act
 
 
 def _choose_flags(proposal: Proposal, role: RoleHistory, control: Runs, others: list[Runs]) -> None:
-    run_ids = {run.run for run in control} | {None}
-    causes = by_cause(f for f in role.findings if f.run in run_ids and not f.muted)
+    runs = {run_key(run.run, run.source, run.labels) for run in control}
+    own = (f for f in role.findings if not f.run or run_key(f.run, f.source, f.labels) in runs)
+    causes = by_cause(f for f in own if not f.muted)
     codes = [
         f.code for c in causes if c.root.code not in _NOT_OF_FLAGS for f in (c.root, *c.effects)
     ]

@@ -57,13 +57,8 @@ class Links:
         return FindingEntry(finding, self.names(finding.labels.as_filter()), self.finding(finding))
 
     def event(self, key: EventKey) -> str:
-        place = {
-            "app": key.labels.app,
-            "run": key.run,
-            "sequence": str(key.sequence),
-            "at": key.end,
-        }
-        return self.page("pause", place)
+        place = {"run": key.run, "sequence": str(key.sequence), "at": key.end}
+        return self.page("pause", asdict(key.labels.as_filter()) | place)
 
 
 def _text(value: str | datetime) -> str:
