@@ -153,6 +153,7 @@ class Envelopes:
         )
         self._folders: dict[str, Path] = {}  # of the first log of each name
         self._moved: dict[Path, Path] = {}
+        self._has_jstat = False
         self._name = cache(self._free_name) if short_names and not labels.jvm else lambda _: None
 
     def note_place(self, path: str, file: Path) -> None:
@@ -169,7 +170,10 @@ class Envelopes:
         return _key(self.given_labels.host, self.path(line))
 
     def value(self, line: FileLine, read_at: float) -> bytes:
-        file = {"path": self.path(line), "fingerprint": line.fingerprint}
+        file: dict[str, object] = {"path": self.path(line), "fingerprint": line.fingerprint}
+        self._has_jstat = self._has_jstat or " YGC " in line.text
+        if self._has_jstat:  # a worker can't tell the order of those files
+            file["in_order"] = True
         if name := self._name(line.path):
             file["jvm"] = name
         log = {"offset": line.offset, "file": file}

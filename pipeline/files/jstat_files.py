@@ -9,13 +9,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from pipeline.files.source import LogFile, lines_of
-from pipeline.ingest.samples import form_of
+from pipeline.ingest.samples import form_of, longest_step
 from pipeline.ingest.session import items_of
 from pipeline.model.sample import Sample
 
 JSTAT_ROWS = 200
 COPYING_SECONDS = 60  # how late a file that was fetched from elsewhere may have been written
-_NEXT_ROW_SECONDS = 60
 _BURST_FACTOR = 3
 _NEIGHBOURS = 8  # the files just before it by their counters, of which it may go on from one
 _RISING = ("Timestamp", "YGC", "YGCT", "FGC", "FGCT", "CGC", "CGCT")
@@ -69,7 +68,7 @@ class JstatExtent(Struct, frozen=True):
         if "Timestamp" not in first or "Timestamp" not in last:
             return first == last
         interval = last["Timestamp"] - earlier.rows[-2:][0].get("Timestamp", 0)
-        if (gap := first["Timestamp"] - last["Timestamp"]) > max(_NEXT_ROW_SECONDS, 2 * interval):
+        if (gap := first["Timestamp"] - last["Timestamp"]) > longest_step(interval):
             return False
         rate = max(self._highest_rate(), earlier._highest_rate())
         return _collections(first) - _collections(last) <= _BURST_FACTOR * (1 + rate * gap)
@@ -93,7 +92,7 @@ def jstat_series(log: Sequence[LogFile]) -> dict[LogFile, int]:
     lone_headers = {b: a for a, b in pairwise(by_time) if headers[a] and a not in extents}
     series: dict[LogFile, int] = {}
     number, own = 0, list[JstatExtent]()
-    for file in _oldest_first(extents):
+    for file in _oldest_first(extents, headers):
         written = [lone_headers[file], file] if file in lone_headers else [file]
         has_header = any(headers[each] for each in written)
         if own and not any(_follows(extents[file], each, has_header) for each in own):
@@ -115,7 +114,7 @@ def may_be_of_one_jvm(one: JstatExtent, other: JstatExtent) -> bool:
     """As `_follows`, for files that were seen at different times and are in no known order."""
     earlier, later = sorted((one, other), key=lambda extent: extent.modified)
     is_in_time = one.start_apart_from(other) <= COPYING_SECONDS
-    if is_in_time and not _fell(earlier.rows[-1], later.rows[-1]):
+    if is_in_time and not _fell(earlier.rows[-1], later.rows[0]):
         return True
     # A file with one row was seen as jstat began it. So its time is right, and it may have grown.
     has_lone_row = 1 in (len(one.rows), len(other.rows))
@@ -140,13 +139,17 @@ def jstat_form(file: LogFile) -> str:
     return _jstat_rows(lines_of(file))[0]
 
 
-def _oldest_first(extents: dict[LogFile, JstatExtent]) -> list[LogFile]:
+def _oldest_first(
+    extents: dict[LogFile, JstatExtent], headers: dict[LogFile, str | None]
+) -> list[LogFile]:
     """By their times, which copying may have changed.
 
     So a file follows the one that it goes on from, and those written together go by their rows.
     """
     heads: dict[LogFile, LogFile] = {}  # the first of the files that each goes on from
-    for file, extent in sorted(extents.items(), key=lambda item: (item[1].first, -item[0].size)):
+    # An idle JVM's files all begin alike, and then the one with the header is first.
+    for file in sorted(extents, key=lambda f: (extents[f].first, not headers[f], -f.size)):
+        extent = extents[file]
         before = [
             f for f in islice(reversed(heads), _NEIGHBOURS) if extent.goes_on_from(extents[f])
         ]

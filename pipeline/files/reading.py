@@ -130,7 +130,7 @@ class LogSet:
         for before, file in zip((None, *log), log, strict=False):
             is_copy = before and _choose_session(sessions, file, runs)
             session, n_faults = sessions[0], len(self.faults)
-            session.cursor.in_other_jstat = bool(
+            session.cursor.in_other_jstat |= bool(
                 before and before.jstat_series != file.jstat_series
             )
             try:

@@ -17,6 +17,7 @@ class Origin(Struct, frozen=True, array_like=True, cache_hash=True):
     filtered: bool = False  # the shipper leaves lines out, so its offsets jump
     namespace: str | None = None  # of its pod
     inode: str = ""  # of a file with a fingerprint: what `file` would be without one
+    in_order: bool = False  # the shipper sends this log's files of jstat oldest first
 
 
 class Line(Struct, frozen=True, array_like=True, gc=False):

@@ -30,6 +30,7 @@ class Arrival(NamedTuple):
 
     read_at: float
     now: float
+    in_order: bool = False  # the shipper has seen to it that a file follows the one before
 
     def is_future(self, time: float | None) -> bool:
         return time is not None and time > self.now + FUTURE_SECONDS

@@ -140,16 +140,25 @@ class _JstatReading:
     def fits(self, run: Run) -> bool:
         return _series(run).fits(self.uptime, self.counters)
 
-    def began_apart_from(self, run: Run, read_at: float) -> bool:
-        """Higher counters may be another JVM's. A live JVM's start is known, which tells."""
+    def began_apart_from(self, run: Run, arrival: Arrival) -> bool:
+        """After a gap, higher counters may be another JVM's, unless both give the same start.
+
+        An old file gives a wrong start, so there the shipper's word counts, if it has one.
+        """
         began = run.guessed_origin
-        if not (run.was_live and began and self.uptime):
+        if not (began and self.uptime) or (arrival.in_order and not run.was_live):
             return False
-        return self.is_after_gap(run) and abs(read_at - self.uptime - began) > SURE_SECONDS
+        return self.is_after_gap(run) and abs(arrival.read_at - self.uptime - began) > SURE_SECONDS
 
     def is_after_gap(self, run: Run) -> bool:
-        points = _series(run).points
-        return bool(points and self.uptime and self.uptime - points[-1][0] > SURE_SECONDS)
+        if not (self.uptime and (times := [time for time, _ in _series(run).points[-2:]])):
+            return False
+        return self.uptime - times[-1] > longest_step(times[-1] - times[0])
+
+
+def longest_step(interval: float) -> float:
+    """Between two rows of jstat that follow on, as where jstat was started anew for a rotation."""
+    return max(SURE_SECONDS, 2 * interval)
 
 
 def form_of(sample: Sample) -> str:
@@ -162,9 +171,9 @@ def count_row(
 ) -> Run:
     row, known = _JstatReading(sample), runs.latest_first("jstat")
     if arrival and cursor.jstat_form is None:  # a file's first row
-        known = [run for run in known if not row.began_apart_from(run, arrival.read_at)]
+        known = [run for run in known if not row.began_apart_from(run, arrival)]
     if cursor.in_other_jstat:
-        known, cursor.in_other_jstat = [run for run in known if not row.is_after_gap(run)], False
+        known, cursor.in_other_jstat = [run for run in known if row.is_behind(run)], False
     current = next((run for run in known if run.id == cursor.run), known[0] if known else None)
     goes_on = current and row.form in current.furthest_rows and not row.is_behind(current)
     after_break = cursor.position is None
@@ -224,13 +233,13 @@ def _is_repeat(row: _JstatReading, run: Run, cursor: Cursor) -> bool:
 
 
 def _last_before(row: _JstatReading, current: Run, known: list[Run]) -> Run:
-    """An older file that came late is a run of its own. The next file goes on from the newer."""
+    """The file that was read last may be an older one, which came late or was sent again."""
     end = current.furthest_rows[row.form][0]
     between = (
         run
         for run in known
         if row.form in run.furthest_rows and not row.is_behind(run)
-        if all(counted.first >= end for counted in run.counted.ranges)
+        if run is known[0] or all(counted.first >= end for counted in run.counted.ranges)
     )
     return max((current, *between), key=lambda run: run.furthest_rows[row.form])
 

@@ -454,3 +454,28 @@ def test_jstat_files_keep_their_times_in_an_archive(topic, log, other, kind):
     archive = Path(shutil.make_archive(other, kind, log.parent))
     topic.ship(archive)
     assert topic.counts() == [run["pause_count"] for run in analyzed([archive])["runs"]] == [9, 4]
+
+
+def test_jstat_that_restarts_in_a_file_and_is_rotated_by_copying(topic, log):
+    jstat(log.with_name("gc.log.2"), range(10, 500, 10))
+    jstat(middle := log.with_name("gc.log.1"), range(500, 900, 10), mode="a")
+    write(middle, [GCUTIL], mode="a")
+    jstat(middle, range(5, 300, 10), T0 + 900, mode="a")
+    jstat(log, range(305, 700, 10), T0 + 900, mode="a")
+    topic.ship(log.parent)
+    assert Stages(time.time()).send(topic.records).settle().total().pause_count == 880 + 690
+
+
+def test_a_folder_with_a_restart_in_a_file_may_be_shipped_again_and_again(topic, log):
+    jstat(log, range(10, 500, 10))
+    topic.ship(log.parent)
+    log.rename(log.with_name("gc.log.2"))
+    jstat(log, range(500, 800, 10))
+    topic.ship(log.parent)
+    write(log, [GCUTIL], mode="a")
+    jstat(log, range(5, 300, 10), T0 + 800, mode="a")
+    topic.ship(log.parent)
+    log.rename(log.with_name("gc.log.1"))
+    jstat(log, range(305, 1000, 10), T0 + 800)
+    topic.ship(log.parent)
+    assert topic.counts() == [780 + 290, 690]

@@ -4,8 +4,9 @@ import os
 
 import pytest
 
+from pipeline.model.finding import Finding
 from tests.support.corpus import analyzed
-from tests.support.logs import GCUTIL, T0, filebeat, jstat_rows, text
+from tests.support.logs import GC, GCUTIL, T0, filebeat, jstat_rows, text
 from tests.support.stages import Stages
 
 
@@ -73,3 +74,36 @@ def test_the_next_file_goes_on_from_the_latest_though_an_older_one_came_between(
         stages.send(value.replace(b'"inode":"7"', b'"inode":"%d"' % n) for value in values)
         stages.settle().wait(5)
     assert stages.total().pause_count == 400 + 480
+
+
+@pytest.mark.parametrize(("step", "first", "count"), [(10, 9000, 490 + 400), (300, 610, 900)])
+def test_another_shipper_s_old_files_are_one_jvm_s_only_if_they_follow_on(step, first, count):
+    files = rows(10, 500, step), rows(first, first + 400, step)
+    assert Stages(2e9).send(shipped(*files)).settle().total().pause_count == count
+
+
+def test_two_forms_that_were_rotated_by_copying_count_once(tmp_path):
+    for name, title in ("gc.txt", GC), ("util.txt", GCUTIL):
+        (tmp_path / f"{name}.1").write_text(text([title], jstat_rows(title, range(10, 500, 10))))
+        (tmp_path / name).write_text(text(jstat_rows(title, range(500, 900, 10))))
+    assert analyzed([tmp_path])["summary"]["pause_count"] == 880
+
+
+def test_a_copy_of_an_early_part_does_not_part_the_files_around_a_gap(tmp_path):
+    files = rows(10, 1000), rows(10, 400), rows(1200, 1500)
+    assert on_disk(tmp_path, files, [1000, 5000, 1500]) == [1490]
+
+
+def test_a_leap_in_the_counters_is_another_jvm_whose_uptime_happens_to_follow(tmp_path):
+    busy = [row.replace(f" {n} ", f" {9 * n} ") for n in (510, 520) for row in rows(n, n)[1:]]
+    assert on_disk(tmp_path, [rows(10, 500), [GCUTIL, *busy]], [500, 90_000]) == [490, 90]
+
+
+def test_jvms_whose_rows_are_alike_each_get_their_own_finding():
+    lines = rows(10, 200)
+    lines[10] = lines[10].replace(" 9.0 ", " 900.0 ", 1)
+    stages = Stages(2e9)
+    for host in "node-1", "node-2":
+        stages.send(filebeat(lines, host=host))
+    findings = [f for f in stages.settle().of(Finding) if f.code == "inconsistent-jstat"]
+    assert (len({f.run for f in findings}), len({f.episode for f in findings})) == (1, 2)

@@ -34,7 +34,7 @@
 {{- $fields := list
   "message" "offset" "time" "app" "role" "env" "namespace" "host" "jvm" "cpus" "variant" "app_version"
   "image" "jvm_flags" "is_default" "filtered" "pod" "container" "container_id" "stream" "path"
-  "log_name" "fingerprint" "device" "inode" }}
+  "log_name" "in_order" "fingerprint" "device" "inode" }}
 {{- with .Values.settings.fields }}
   {{- range splitList "," . }}
     {{- $pair := splitn "=" 2 . }}

@@ -71,6 +71,7 @@ FIELDS: Fields = {
     "stream": ("stream", "log.iostream"),
     "path": ("log.file.path", "path", "file", "log.file.name"),
     "log_name": ("log.file.jvm",),
+    "in_order": ("log.file.in_order",),
     "fingerprint": ("log.file.fingerprint",),
     "device": ("log.file.device_id",),
     "inode": ("log.file.inode",),

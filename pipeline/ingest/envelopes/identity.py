@@ -54,6 +54,7 @@ def origin_of(facts: Mapping[str, str], key: str | None) -> Origin | None:
         _is_set(facts, "filtered"),
         _namespace(facts),
         _digest(inode, 8) if inode and "fingerprint" in facts else "",
+        _is_set(facts, "in_order"),
     )
 
 

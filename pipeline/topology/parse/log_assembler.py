@@ -42,6 +42,7 @@ class LogAssembler:
     def offer(self, chunk: Chunk) -> None:
         stream, origin, lines = self.stream, chunk.origin, chunk.lines
         stream.labels, stream.active_at = origin.labels, self.clock.now
+        stream.in_order = origin.in_order
         stream.runs.set_shipper_facts(origin.cpus, origin.tags)
         if unordered := [line for line in lines if line.offset < 0]:
             for line in filter(_names_retainers, unordered):
@@ -148,7 +149,10 @@ class LogAssembler:
             for file in files
             if not file.started and file.order.waiting
         ]
-        new.sort(key=lambda pair: (pair[0].sort_key, -pair[1].order.waiting_bytes))
+        if any(self._goes_by_arrival(start) for start, _ in new):
+            new.sort(key=lambda pair: pair[1].first_chunk)
+        else:
+            new.sort(key=lambda pair: (pair[0].sort_key, -pair[1].order.waiting_bytes))
         for start, file in new:
             before, shared = self._before(file, start)
             over = before is None or self._is_over(before, file, is_full)
@@ -165,6 +169,10 @@ class LogAssembler:
                 file.session.begin_file(shared)
             self._release(file)
 
+    def _goes_by_arrival(self, start: FileStart) -> bool:
+        """Files of jstat show no order across a restart, so a shipper that knows it is trusted."""
+        return self.stream.in_order and start.young_collections is not None
+
     def _before(self, file: StreamFile, start: FileStart) -> tuple[StreamFile | None, int]:
         """The file that has been read closest up to this one, and how many lines the two share."""
         runs, lines = self.stream.runs, list(_split(file.order.waiting_lines()[:MAX_SHARED_LINES]))
@@ -173,7 +181,8 @@ class LogAssembler:
             if name != NO_OFFSETS and (session := other.session):
                 shared, last = session.shared_lines(lines, start, runs), session.cursor.last
                 if shared or (start.headless and not session.overlaps(start, runs)):
-                    earlier[last.wall or 0, last.uptime or 0, other.last_chunk] = other, shared
+                    reached = other.first_chunk if self._goes_by_arrival(start) else last.uptime
+                    earlier[last.wall or 0, reached or 0, other.last_chunk] = other, shared
         return earlier[max(earlier)] if earlier else (None, 0)
 
     def _is_over(self, file: StreamFile, successor: StreamFile, is_full: bool) -> bool:
@@ -222,7 +231,7 @@ class LogAssembler:
 
     def _read(self, session: ParserSession, lines: list[Line]) -> None:
         for together in _read_together(lines, self.clock.now):
-            arrival = Arrival(together[-1].read_at, self.clock.now)
+            arrival = Arrival(together[-1].read_at, self.clock.now, self.stream.in_order)
             self.results.append(session.read(self._texts(together), self.stream.runs, arrival))
 
     def _read_as_they_come(self, origin: Origin, lines: list[Line]) -> None:
