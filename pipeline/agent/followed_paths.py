@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.agent.log_paths import ChosenPath, FileContent, LogPaths, goes_on, name_of
-from pipeline.files.jstat_files import jstat_form
+from pipeline.files.jstat_rows import jstat_form
 from pipeline.files.logs import start_of
 from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import LogFile, lines_of

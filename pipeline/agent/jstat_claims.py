@@ -9,7 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from pipeline.agent.path_claims import LogPathClaims, PathClaim, real_path
-from pipeline.files.jstat_files import JstatExtent, may_be_of_one_jvm
+from pipeline.files.jstat_files import may_be_of_one_jvm
+from pipeline.files.jstat_rows import JstatExtent
 from pipeline.files.source import LogFile
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pipeline.agent.content_claims import ContentClaims
 from pipeline.agent.jstat_claims import JstatFile, JstatPathClaims
 from pipeline.agent.path_claims import LogPathClaims, real_path
-from pipeline.files.jstat_files import JstatExtent
+from pipeline.files.jstat_rows import JstatExtent
 from pipeline.files.logs import Log, start_of
 from pipeline.files.same_jvm import files_of_one_jvm, parts_in
 from pipeline.files.signature import SignatureFinder

@@ -1,82 +1,24 @@
 """How files of jstat belong together. Their rows name no JVM, and have no dates."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, pairwise, product
-from operator import gt
 from pathlib import Path
 
-from msgspec import Struct
-
+from pipeline.files.jstat_rows import (
+    JstatExtent,
+    Row,
+    collections_in,
+    fell,
+    first_rows,
+    header_of,
+    rise_together,
+    states_of,
+)
 from pipeline.files.source import LogFile, lines_of
-from pipeline.ingest.samples import form_of, longest_step
-from pipeline.ingest.session import items_of
-from pipeline.model.sample import Sample
 
-JSTAT_ROWS = 200
 COPYING_SECONDS = 60  # how late a file that was fetched from elsewhere may have been written
-_BURST_FACTOR = 3
 _NEIGHBOURS = 8  # the files just before it by their counters, of which it may go on from one
-_RISING = ("Timestamp", "YGC", "YGCT", "FGC", "FGCT", "CGC", "CGCT")
-
-Row = dict[str, float]
-
-
-class JstatExtent(Struct, frozen=True):
-    """The rising columns of a file's first and last rows, and when it was last written."""
-
-    rows: list[Row]
-    modified: float
-
-    @classmethod
-    def of(cls, file: LogFile, header: str = "") -> "JstatExtent | None":
-        """`header` is for a file that has none of its own."""
-        if not (header or _header_of(file)):
-            return None
-        lines, half = lines_of(file), JSTAT_ROWS // 2
-        _, rows = _jstat_rows([header, *islice(lines, half - 1), *deque(lines, maxlen=half)])
-        return cls(rows, file.modified) if rows else None
-
-    @property
-    def first(self) -> tuple[float, float]:
-        return _position(self.rows[0])
-
-    @property
-    def last(self) -> tuple[float, float]:
-        return _position(self.rows[-1])
-
-    @property
-    def jvm_start(self) -> float | None:
-        """It is too late if the file was copied without its time."""
-        uptime = self.rows[-1].get("Timestamp")
-        return None if uptime is None else self.modified - uptime
-
-    @property
-    def has_restart(self) -> bool:
-        return any(_fell(*pair) for pair in pairwise(self.rows))
-
-    def start_apart_from(self, other: "JstatExtent") -> float:
-        """In seconds. With no -t, nothing sets two starts apart."""
-        ours, theirs = self.jvm_start, other.jvm_start
-        return 0.0 if ours is None or theirs is None else abs(ours - theirs)
-
-    def goes_on_from(self, earlier: "JstatExtent") -> bool:
-        """Whether they overlap, or the step between them is like those within them."""
-        first, last = self.rows[0], earlier.rows[-1]
-        if _fell(last, first):
-            return first in earlier.rows and _rise_together(self.rows, earlier.rows)
-        if "Timestamp" not in first or "Timestamp" not in last:
-            return first == last
-        interval = last["Timestamp"] - earlier.rows[-2:][0].get("Timestamp", 0)
-        if (gap := first["Timestamp"] - last["Timestamp"]) > longest_step(interval):
-            return False
-        rate = max(self._highest_rate(), earlier._highest_rate())
-        return _collections(first) - _collections(last) <= _BURST_FACTOR * (1 + rate * gap)
-
-    def _highest_rate(self) -> float:
-        """Of collections, between two rows or since the JVM started."""
-        steps = pairwise([(0.0, 0.0), *map(_position, self.rows)])
-        return max(((n - m) / (t - s) for (m, s), (n, t) in steps if t > s), default=0.0)
 
 
 def jstat_series(log: Sequence[LogFile]) -> dict[LogFile, int]:
@@ -84,7 +26,7 @@ def jstat_series(log: Sequence[LogFile]) -> dict[LogFile, int]:
 
     Between two JVMs no counter need fall, so the rest of the evidence is in the files' times.
     """
-    headers = {file: _header_of(file) for file in log if len(log) > 1 and not file.is_pipe}
+    headers = {file: header_of(file) for file in log if len(log) > 1 and not file.is_pipe}
     known = list(dict.fromkeys(filter(None, headers.values())))
     extents = {file: found for file in headers if (found := _extent_under(known, file))}
     by_time = sorted(headers if extents else (), key=lambda file: file.modified)
@@ -106,7 +48,7 @@ def jstat_series(log: Sequence[LogFile]) -> dict[LogFile, int]:
 def _follows(later: JstatExtent, earlier: JstatExtent, has_header: bool) -> bool:
     """Only a new jstat prints a header, and each JVM needs a new one."""
     starts_alike = not has_header or later.start_apart_from(earlier) <= COPYING_SECONDS
-    has_risen = not _fell(earlier.rows[-1], later.rows[0])
+    has_risen = not fell(earlier.rows[-1], later.rows[0])
     return (starts_alike and has_risen) or later.goes_on_from(earlier)
 
 
@@ -114,7 +56,7 @@ def may_be_of_one_jvm(one: JstatExtent, other: JstatExtent) -> bool:
     """As `_follows`, for files that were seen at different times and are in no known order."""
     earlier, later = sorted((one, other), key=lambda extent: extent.modified)
     is_in_time = one.start_apart_from(other) <= COPYING_SECONDS
-    if is_in_time and not _fell(earlier.rows[-1], later.rows[0]):
+    if is_in_time and not fell(earlier.rows[-1], later.rows[0]):
         return True
     # A file with one row was seen as jstat began it. So its time is right, and it may have grown.
     has_lone_row = 1 in (len(one.rows), len(other.rows))
@@ -125,18 +67,13 @@ def jstat_pairs(stored: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]:
     """Two forms of jstat from one JVM."""
     by_folder: dict[Path, dict[str, dict[LogFile, list[Row]]]] = defaultdict(dict)
     for file in stored:
-        form, rows = _jstat_rows(lines_of(file))
+        form, rows = first_rows(lines_of(file))
         if rows:
             by_folder[file.path.parent].setdefault(form, {})[file] = rows
     for forms in by_folder.values():
         for ones, others in combinations(forms.values(), 2):
             pairs = product(ones.items(), others.items())
             yield from ((a, b) for (a, ours), (b, theirs) in pairs if _are_of_one_jvm(ours, theirs))
-
-
-def jstat_form(file: LogFile) -> str:
-    """Empty if it has no rows of jstat."""
-    return _jstat_rows(lines_of(file))[0]
 
 
 def _oldest_first(
@@ -168,26 +105,12 @@ def _extent_under(headers: Sequence[str], file: LogFile) -> JstatExtent | None:
     return next(filter(None, (JstatExtent.of(file, header) for header in headers)), None)
 
 
-def _header_of(file: LogFile) -> str | None:
-    return next((line for line in islice(lines_of(file), JSTAT_ROWS) if "YGC" in line), None)
-
-
-def _jstat_rows(lines: Iterable[str]) -> tuple[str, list[Row]]:
-    """The form, and the rising columns of its first rows."""
-    head = list(islice(lines, JSTAT_ROWS))
-    items = items_of(head if any("YGC" in line for line in head) else ())  # parsing is slow
-    samples = [item for item in items if isinstance(item, Sample)]
-    form = form_of(samples[0]) if samples else ""
-    columns = (sample.columns for sample in samples if form_of(sample) == form)
-    return form, [{name: row[name] or 0.0 for name in _RISING if name in row} for row in columns]
-
-
 def _are_of_one_jvm(ours: list[Row], theirs: list[Row]) -> bool:
     """Two forms of jstat, whose counters rise together and agree in a way that chance would not."""
-    if not _rise_together(ours, theirs):
+    if not rise_together(ours, theirs):
         return False
     shared = [name for name in ours[0] if name in theirs[0]]
-    states, others = _states(ours, shared), _states(theirs, shared)
+    states, others = states_of(ours, shared), states_of(theirs, shared)
     times = [n for n, name in enumerate(shared) if name.endswith("T")]
     # ZGC's pauses are too short for jstat to show their time, so there the counts must do.
     compared = times if any(max(states)[n] for n in times) else times and range(len(shared))
@@ -195,32 +118,9 @@ def _are_of_one_jvm(ours: list[Row], theirs: list[Row]) -> bool:
     return agree or ("Timestamp" in shared and _interleave(ours, theirs))
 
 
-def _rise_together(ours: list[Row], theirs: list[Row]) -> bool:
-    """Whether there is an order of all the rows in which no column falls."""
-    rows = ours + theirs
-    states = sorted(_states(rows, [name for name in _RISING if all(name in row for row in rows)]))
-    return not any(any(map(gt, earlier, later)) for earlier, later in pairwise(states))
-
-
-def _states(rows: list[Row], names: list[str]) -> set[tuple[float, ...]]:
-    return {tuple(map(row.__getitem__, names)) for row in rows}
-
-
 def _interleave(ours: list[Row], theirs: list[Row]) -> bool:
     def inside(rows: list[Row], others: list[Row]) -> int:
-        first, last = (_collections(others[end]) for end in (0, -1))
-        return len({n for row in rows if first < (n := _collections(row)) < last})
+        first, last = (collections_in(others[end]) for end in (0, -1))
+        return len({n for row in rows if first < (n := collections_in(row)) < last})
 
     return min(inside(ours, theirs), inside(theirs, ours)) >= 2
-
-
-def _fell(earlier: Row, later: Row) -> bool:
-    return any(later[name] < earlier[name] for name in earlier.keys() & later)
-
-
-def _position(row: Row) -> tuple[float, float]:
-    return _collections(row), row.get("Timestamp", 0)
-
-
-def _collections(row: Row) -> float:
-    return sum(count for name, count in row.items() if name.endswith("GC"))
