@@ -56,7 +56,8 @@ def may_be_of_one_jvm(one: JstatExtent, other: JstatExtent) -> bool:
     """As `_follows`, for files that were seen at different times and are in no known order."""
     earlier, later = sorted((one, other), key=lambda extent: extent.modified)
     is_in_time = one.start_apart_from(other) <= COPYING_SECONDS
-    if is_in_time and not fell(earlier.rows[-1], later.rows[0]):
+    # By their last rows, since two forms of one JVM's jstat overlap.
+    if is_in_time and not fell(earlier.rows[-1], later.rows[-1]):
         return True
     # A file with one row was seen as jstat began it. So its time is right, and it may have grown.
     has_lone_row = 1 in (len(one.rows), len(other.rows))

@@ -3,15 +3,24 @@
 A row of jstat names no run, so its run is found here, and the row is dropped if it counted before.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from zlib import crc32
 
 from pipeline.analysis.jstat import JstatRuleState
 from pipeline.analysis.statistics.totals import UNTIMED
 from pipeline.ingest.clock_sync import SURE_SECONDS
 from pipeline.ingest.clocks import EndTime
-from pipeline.ingest.counters import CounterDeltas, Counters, counters_of, has_gc_times, rates_of
+from pipeline.ingest.counters import (
+    REMEMBERED_POINTS,
+    CounterDeltas,
+    Counters,
+    counters_of,
+    has_gc_times,
+    rates_of,
+)
 from pipeline.ingest.event_counter import Cursor
 from pipeline.ingest.result import Arrival, ParseResult, TimedSample
 from pipeline.ingest.run import Run
@@ -141,19 +150,20 @@ class _JstatReading:
         return _series(run).fits(self.uptime, self.counters)
 
     def began_apart_from(self, run: Run, arrival: Arrival) -> bool:
-        """After a gap, higher counters may be another JVM's, unless both give the same start.
-
-        An old file gives a wrong start, so there the shipper's word counts, if it has one.
-        """
-        began = run.guessed_origin
-        if not (began and self.uptime) or (arrival.in_order and not run.was_live):
+        """After a gap, higher counters may be another JVM's. A live JVM's start is known."""
+        if not ((began := run.guessed_origin) and self.uptime and self.is_after_gap(run)):
             return False
-        return self.is_after_gap(run) and abs(arrival.read_at - self.uptime - began) > SURE_SECONDS
+        later = arrival.read_at - self.uptime - began
+        if run.was_live:
+            return abs(later) > SURE_SECONDS
+        # A row that has waited gives too late a start, but never one that is too early.
+        return later < -SURE_SECONDS and not arrival.in_order
 
     def is_after_gap(self, run: Run) -> bool:
-        if not (self.uptime and (times := [time for time, _ in _series(run).points[-2:]])):
-            return False
-        return self.uptime - times[-1] > longest_step(times[-1] - times[0])
+        """One row shows no interval, so then only a JVM that was live has a gap."""
+        times = [time for time, _ in _series(run).points[-REMEMBERED_POINTS:]]
+        interval = max((b - a for a, b in pairwise(times)), default=0 if run.was_live else math.inf)
+        return bool(times and self.uptime and self.uptime - times[-1] > longest_step(interval))
 
 
 def longest_step(interval: float) -> float:

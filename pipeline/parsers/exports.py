@@ -99,11 +99,15 @@ class TableExport(Struct, tag="table", omit_defaults=True):
             if cell and _holds_log(cell, is_gc_output):
                 self.proofs += _PROVING_ROWS if _is_quoted(cell) and not _is_open(cell) else 1
                 self.inner = self.inner or _json_shown_by(_text_of(cell), is_gc_output)
-            elif not (cell and _is_quoted(cell)) and is_gc_output(row):
+            elif not (cell and self._fits(cell)) and is_gc_output(row):
                 self.is_false = True
         if not cell or self.is_false or not (self.proofs or _is_open(cell)):
             return None
         return cell if _is_quoted(cell) or len(cells) == self.width else None
+
+    def _fits(self, cell: Cell) -> bool:
+        """Whether it may hold a line of the log, although that proves nothing."""
+        return _is_quoted(cell) or bool(self.proofs and _JVM_LINE.match(cell["plain"]))
 
 
 Export = TableExport | JsonExport

@@ -9,6 +9,8 @@ from msgspec import Struct
 from pipeline.parsers.figures import lazy
 
 MAX_JOINED_CHARS = 64 * 1024
+_DOCKER_PART_CHARS = 16 * 1024
+_DOCKER_MEMBERS = {"log", "stream", "time", "attrs"}
 
 _ZONED = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)"
 _SYSLOG_TAG = r" [\w.-]{1,255} [\w./@-]{1,64}(?:\[\d{1,10}\])?:"
@@ -47,13 +49,9 @@ _COLOUR = lazy(r"\x1b(?:\[[\d;]{0,30}[mK]|\(B)")
 _ENTITY = lazy(r"&(?:[gl]t|quot|amp|apos|nbsp|#0?(?:3[489]|6[02])|#x(?:2[267]|3[ceCE]));")
 
 
-class _Docker(Struct, forbid_unknown_fields=True):
-    """With other members it is a shipper's record, whose line has no line end and is whole."""
-
+class _Docker(Struct):
     log: str
     stream: str = ""
-    time: object = None
-    attrs: object = None
 
 
 _docker = msgspec.json.Decoder(_Docker)
@@ -127,6 +125,11 @@ def _as_docker(line: str) -> _Docker | None:
     if '"stream"' not in line:
         return None
     try:
-        return _docker.decode(line)
+        found = _docker.decode(line)
+        is_as_written = found.log.endswith("\n") or len(line) > _DOCKER_PART_CHARS
+        # A shipper's record has further members, and may have a whole line with no line end.
+        return (
+            found if is_as_written or msgspec.json.decode(line).keys() <= _DOCKER_MEMBERS else None
+        )
     except (msgspec.DecodeError, RecursionError):
         return None

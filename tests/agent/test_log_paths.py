@@ -479,3 +479,14 @@ def test_a_folder_with_a_restart_in_a_file_may_be_shipped_again_and_again(topic,
     jstat(log, range(305, 1000, 10), T0 + 800)
     topic.ship(log.parent)
     assert topic.counts() == [780 + 290, 690]
+
+
+def test_two_followed_forms_count_once_when_both_are_rotated(topic, forms):
+    @topic.follow(*forms)
+    def _():
+        for file, title in forms.items():
+            file.rename(f"{file}.1")
+            jstat(file, range(105, 110), title=title)
+        yield
+
+    assert topic.counts() == [9]

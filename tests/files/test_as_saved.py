@@ -255,6 +255,11 @@ def test_a_profiler_s_record_costs_an_export_no_line(tmp_path):
     assert analyzed([tmp_path / "gc.json"])["summary"]["pause_count"] == 5
 
 
+def test_a_failure_in_docker_s_record_with_more_members_needs_no_gc_line():
+    row = json.dumps({"log": f"{OUT_OF_MEMORY}\n", "stream": "stderr", "kubernetes": {}})
+    assert list(items_of([row])) == list(items_of([OUT_OF_MEMORY])) != []
+
+
 def test_no_name_of_an_export_is_stored():
     reader = LogReader()
     reader.read([json.dumps({"hunter2": {"line": line}}) for line in header()])

@@ -107,3 +107,8 @@ def test_jvms_whose_rows_are_alike_each_get_their_own_finding():
         stages.send(filebeat(lines, host=host))
     findings = [f for f in stages.settle().of(Finding) if f.code == "inconsistent-jstat"]
     assert (len({f.run for f in findings}), len({f.episode for f in findings})) == (1, 2)
+
+
+def test_another_shipper_s_old_files_of_one_row_each_are_one_jvm_s():
+    files = (rows(uptime, uptime) for uptime in range(300, 2401, 300))
+    assert Stages(2e9).send(shipped(*files)).settle().total().pause_count == 2100
