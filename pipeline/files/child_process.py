@@ -5,6 +5,7 @@ multiprocessing's pools take threads, and their workers outlive a parent that is
 
 import os
 import pickle
+import signal
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,7 +25,7 @@ class ChildProcess(Generic[Task, Answer]):
         with ours, theirs:  # a socket stays open for as long as its file does
             for end in ours, theirs:
                 end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
-            self._pid = os.fork()
+            self._pid = _fork()
             self._peer = (ours if self._pid else theirs).makefile("rwb")
         if not self._pid:
             try:
@@ -52,3 +53,13 @@ class ChildProcess(Generic[Task, Answer]):
             self._peer.close()
         with suppress(ChildProcessError):  # if whatever started us ignores SIGCHLD
             os.waitpid(self._pid, 0)
+
+
+def _fork() -> int:
+    """Ctrl-C stays blocked in the child, where it could unwind a copy of the parent's work."""
+    before, pid = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT]), None
+    try:
+        return (pid := os.fork())
+    finally:
+        if pid != 0:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
@@ -10,7 +11,6 @@ from pipeline.parsers.figures import lazy
 
 MAX_JOINED_CHARS = 64 * 1024
 _DOCKER_PART_CHARS = 16 * 1024
-_DOCKER_MEMBERS = {"log", "stream", "time", "attrs"}
 
 _ZONED = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)"
 _SYSLOG_TAG = r" [\w.-]{1,255} [\w./@-]{1,64}(?:\[\d{1,10}\])?:"
@@ -54,7 +54,14 @@ class _Docker(Struct):
     stream: str = ""
 
 
-_docker = msgspec.json.Decoder(_Docker)
+class _OwnDocker(Struct, forbid_unknown_fields=True):
+    log: str
+    stream: str
+    time: object = None
+    attrs: object = None
+
+
+_docker, _own_docker = msgspec.json.Decoder(_Docker), msgspec.json.Decoder(_OwnDocker)
 
 
 class Unwrapper(Struct, omit_defaults=True):
@@ -118,7 +125,10 @@ def cri_part(text: str, stream: object, final: bool) -> str:
 
 
 def is_dockers(line: str) -> bool:
-    return _as_docker(line) is not None
+    """A shipper's record has further members."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        return _own_docker.decode(line) is not None
+    return False
 
 
 def _as_docker(line: str) -> _Docker | None:
@@ -126,10 +136,8 @@ def _as_docker(line: str) -> _Docker | None:
         return None
     try:
         found = _docker.decode(line)
-        is_as_written = found.log.endswith("\n") or len(line) > _DOCKER_PART_CHARS
-        # A shipper's record has further members, and may have a whole line with no line end.
-        return (
-            found if is_as_written or msgspec.json.decode(line).keys() <= _DOCKER_MEMBERS else None
-        )
     except (msgspec.DecodeError, RecursionError):
         return None
+    # With no line end, it is a part. But a shipper may also have taken off a whole line's end.
+    is_as_written = found.log.endswith("\n") or len(line) > _DOCKER_PART_CHARS or is_dockers(line)
+    return found if is_as_written else None

@@ -490,3 +490,13 @@ def test_two_followed_forms_count_once_when_both_are_rotated(topic, forms):
         yield
 
     assert topic.counts() == [9]
+
+
+def test_jstat_that_is_truncated_after_each_shipment_goes_on_after_a_restart(topic, log):
+    jstat(log, range(10, 900, 10))
+    topic.ship(log)
+    jstat(log, range(5, 300, 10), T0 + 900)
+    topic.ship(log)
+    write(log, jstat_rows(GCUTIL, range(305, 500, 10)))
+    topic.ship(log)
+    assert topic.counts() == [880 + 490]

@@ -192,8 +192,9 @@ def test_a_command_that_is_stopped_leaves_no_process(long_log, send, how, status
         # A shell's background job ignores it.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as command:
-        while not (children := psutil.Process(command.pid).children()):
-            assert command.stdout.read(100_000)  # and then no more, so that all come to wait
+        for _ in range(10_000):  # past the first blocks, and no more, so that all come to wait
+            command.stdout.readline()
+        assert (children := psutil.Process(command.pid).children())
         send(command.pid, how)
         _, errors = command.communicate()
     assert (command.returncode, errors.strip()) == (status, b"")

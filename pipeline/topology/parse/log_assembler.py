@@ -42,7 +42,7 @@ class LogAssembler:
     def offer(self, chunk: Chunk) -> None:
         stream, origin, lines = self.stream, chunk.origin, chunk.lines
         stream.labels, stream.active_at = origin.labels, self.clock.now
-        stream.in_order = origin.in_order
+        stream.in_order |= origin.in_order  # a file with no header does not show it again
         stream.runs.set_shipper_facts(origin.cpus, origin.tags)
         if unordered := [line for line in lines if line.offset < 0]:
             for line in filter(_names_retainers, unordered):

@@ -67,7 +67,7 @@ class LogStream(Struct, omit_defaults=True):
     runs: RunIndex
     position: KafkaPosition  # of the first of its latest lines
     profiled: bool = False
-    in_order: bool = False  # as its latest `Origin` said
+    in_order: bool = False  # an `Origin` has said so
     is_retired: bool = False
     live_until: float | None = None  # the last event before it was retired, if its JVM was live
     namespace: str | None = None  # of its pod
