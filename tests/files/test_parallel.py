@@ -194,7 +194,8 @@ def test_a_command_that_is_stopped_leaves_no_process(long_log, send, how, status
     ) as command:
         for _ in range(10_000):  # past the first blocks, and no more, so that all come to wait
             command.stdout.readline()
-        assert (children := psutil.Process(command.pid).children())
+        children = psutil.Process(command.pid).children()
+        assert children
         send(command.pid, how)
         _, errors = command.communicate()
     assert (command.returncode, errors.strip()) == (status, b"")
