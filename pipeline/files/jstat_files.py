@@ -9,13 +9,13 @@ from pipeline.files.jstat_rows import (
     JstatExtent,
     Row,
     collections_in,
-    fell,
     first_rows,
     header_of,
     rise_together,
     states_of,
 )
 from pipeline.files.source import LogFile, lines_of
+from pipeline.ingest.counters import fell
 
 COPYING_SECONDS = 60  # how late a file that was fetched from elsewhere may have been written
 _NEIGHBOURS = 8  # the files just before it by their counters, of which it may go on from one

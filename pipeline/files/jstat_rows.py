@@ -8,6 +8,7 @@ from operator import gt
 from msgspec import Struct
 
 from pipeline.files.source import LogFile, lines_of
+from pipeline.ingest.counters import fell
 from pipeline.ingest.samples import form_of, longest_step
 from pipeline.ingest.session import items_of
 from pipeline.model.sample import Sample
@@ -104,10 +105,6 @@ def rise_together(ours: list[Row], theirs: list[Row]) -> bool:
 
 def states_of(rows: list[Row], names: list[str]) -> set[tuple[float, ...]]:
     return {tuple(map(row.__getitem__, names)) for row in rows}
-
-
-def fell(earlier: Row, later: Row) -> bool:
-    return any(later[name] < earlier[name] for name in earlier.keys() & later)
 
 
 def _position(row: Row) -> tuple[float, float]:

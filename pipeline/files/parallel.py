@@ -33,24 +33,24 @@ MOST_MISSES = 4  # in a row. Then one segment is out at a time, and nothing is g
 BlockParser = Callable[[ParserSession, Block], ParsedBlock]
 
 
-class _Segment(NamedTuple):
+class _FileSegment(NamedTuple):
     lead_in: str  # the lines just before it
     blocks: list[Block]
 
 
-class _Task(NamedTuple):
-    segment: _Segment
+class _ParseRequest(NamedTuple):
+    segment: _FileSegment
     parser: ParserSession
     must_guess: bool  # `parser` has not yet read up to the segment
 
 
-class _Answer(NamedTuple):
+class _ParsedSegment(NamedTuple):
     began_as: ParserSession
     blocks: list[PackedBlock]
     ended_as: ParserSession
 
 
-_Child = ChildProcess[_Task, _Answer]
+_Child = ChildProcess[_ParseRequest, _ParsedSegment]
 
 
 def children_for(file: LogFile) -> int:
@@ -65,20 +65,20 @@ def parsed_in_parallel(
     """The same blocks and errors as from `parse` alone."""
     yield from (parse(session, block) for block in islice(blocks, FIRST_BLOCKS))
     with ExitStack() as stack:
-        pool = _Pool(_segments(blocks), session, parse, children, stack)
+        pool = _ParserPool(_segments(blocks), session, parse, children, stack)
         yield from pool.parsed()
 
 
 @dataclass
-class _Pool:
-    segments: Iterator[_Segment]
+class _ParserPool:
+    segments: Iterator[_FileSegment]
     session: ParserSession
     parse: BlockParser
     size: int
     stack: ExitStack
 
     _idle: list[_Child] = field(default_factory=list)
-    _busy: deque[tuple[_Segment, _Child | None]] = field(default_factory=deque)
+    _busy: deque[tuple[_FileSegment, _Child | None]] = field(default_factory=deque)
     _misses: int = 0
     _fault: UserError | None = None
 
@@ -95,7 +95,9 @@ class _Pool:
         try:
             for segment in islice(self.segments, max(self.size - len(self._busy), 0)):
                 if child := self._free_child():
-                    child.send(_Task(segment, self.session.parser(), must_guess=bool(self._busy)))
+                    child.send(
+                        _ParseRequest(segment, self.session.parser(), must_guess=bool(self._busy))
+                    )
                 self._busy.append((segment, child))
         except UserError as fault:  # what was read before it still counts
             self._fault = fault
@@ -121,14 +123,14 @@ class _Pool:
         return iter([self.parse(self.session, block) for block in segment.blocks])
 
 
-def _segments(blocks: Iterator[Block]) -> Iterator[_Segment]:
-    segment = _Segment("", [])
+def _segments(blocks: Iterator[Block]) -> Iterator[_FileSegment]:
+    segment = _FileSegment("", [])
     try:
         for block in blocks:
             segment.blocks.append(block)
             if len(segment.blocks) == SEGMENT_BLOCKS:
                 yield segment
-                segment = _Segment(block.text[-LEAD_IN_CHARS:].partition("\n")[2], [])
+                segment = _FileSegment(block.text[-LEAD_IN_CHARS:].partition("\n")[2], [])
     except UserError:
         yield segment
         raise
@@ -136,11 +138,11 @@ def _segments(blocks: Iterator[Block]) -> Iterator[_Segment]:
         yield segment
 
 
-def _answer(parse: BlockParser, task: _Task) -> _Answer:
+def _answer(parse: BlockParser, task: _ParseRequest) -> _ParsedSegment:
     segment, parser, must_guess = task
     if must_guess:
-        parser.reader.forget_open_records()
+        parser.reader.skip_ahead()
         parse(parser, Block(segment.lead_in))
     began_as = deepcopy(parser)
     blocks = [parse(parser, block).into_packed() for block in segment.blocks]
-    return _Answer(began_as, blocks, parser)
+    return _ParsedSegment(began_as, blocks, parser)

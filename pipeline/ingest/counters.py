@@ -77,7 +77,7 @@ class CounterDeltas(Struct, array_like=True):
         margin = 0.75 * min((after[0] - before[0] for before, after in pairs), default=0.0)
         return any(
             before[0] + margin < time < after[0] - margin
-            and not (_fell(before[1], counters) or _fell(counters, after[1]))
+            and not (fell(before[1], counters) or fell(counters, after[1]))
             for before, after in pairs
         )
 
@@ -95,9 +95,7 @@ class CounterDeltas(Struct, array_like=True):
         point, at = (time, counters), len(points)
         while at and _precedes(point, points[at - 1]):
             at -= 1
-        if at < len(points) and (
-            _fell(counters, points[at][1]) or (not at and time > points[0][0])
-        ):
+        if at < len(points) and (fell(counters, points[at][1]) or (not at and time > points[0][0])):
             return None, None  # a counter fell, which no order of the samples explains
         end = max(time, points[at - 1][0]) if at else points[0][0]
         is_inside = 0 < at < len(points)
@@ -212,22 +210,22 @@ def has_gc_times(counters: Counters) -> bool:
 def _is_before(point: tuple[float | None, Counters], other: tuple[float | None, Counters]) -> bool:
     """By any counter, or by the time where both have one."""
     (time, counters), (other_time, other_counters) = point, other
-    return _fell(other_counters, counters) or bool(time and other_time and time < other_time)
+    return fell(other_counters, counters) or bool(time and other_time and time < other_time)
 
 
-def _fell(before: Counters, after: Counters) -> bool:
+def fell(before: Counters, after: Counters) -> bool:
     return any(after[name] < before[name] for name in after if name in before)
 
 
 def _precedes(point: Point, other: Point) -> bool:
     """By the counters, and by the stamps only where those are level."""
-    return _fell(other[1], point[1]) or (not _fell(point[1], other[1]) and point[0] < other[0])
+    return fell(other[1], point[1]) or (not fell(point[1], other[1]) and point[0] < other[0])
 
 
 def _interval(earlier: Point, later: Point) -> Interval | None:
     """None if a counter fell or the clock jumped."""
     (start, before), (end, after) = earlier, later
-    if _fell(before, after) or not 0 <= end - start <= DAY_SECONDS:
+    if fell(before, after) or not 0 <= end - start <= DAY_SECONDS:
         return None
     grown = {name: round(after[name] - before[name], 9) for name in after if name in before}
     return Interval(end, end - start, grown)

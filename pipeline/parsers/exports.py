@@ -93,15 +93,18 @@ class TableExport(Struct, tag="table", omit_defaults=True):
         return None
 
     def _cell_in(self, row: str, is_gc_output: GcOutputTest) -> Cell | None:
-        cells = [] if self.is_false else _cells(row, self.delimiter)
+        if self.is_false:
+            return None
+        cells = _cells(row, self.delimiter)
         cell = cells[self.column] if self.column < len(cells) else None
-        if self.proofs < _PROVING_ROWS and not self.is_false:
+        if self.proofs < _PROVING_ROWS:
             if cell and _holds_log(cell, is_gc_output):
                 self.proofs += _PROVING_ROWS if _is_quoted(cell) and not _is_open(cell) else 1
                 self.inner = self.inner or _json_shown_by(_text_of(cell), is_gc_output)
             elif not (cell and self._fits(cell)) and is_gc_output(row):
                 self.is_false = True
-        if not cell or self.is_false or not (self.proofs or _is_open(cell)):
+                return None
+        if not cell or not (self.proofs or _is_open(cell)):
             return None
         return cell if _is_quoted(cell) or len(cells) == self.width else None
 

@@ -94,6 +94,9 @@ class FormatReader(Struct, dict=True, omit_defaults=True):
         self.ready.clear()
         self.mask_lines()
 
+    def forget_open_cycles(self) -> None:
+        """For a format that keeps a concurrent cycle until its last line."""
+
     def settle(self, quiet_seconds: float) -> None:
         if quiet_seconds >= (LONG_PATIENCE_SECONDS if self.awaits else PATIENCE_SECONDS):
             self.release()

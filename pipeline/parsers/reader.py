@@ -71,18 +71,17 @@ class LogReader(Struct, omit_defaults=True):
     def fork(self) -> "LogReader":
         """A reader that knows what this one has learnt of the JVM, and has no record open."""
         if current := deepcopy(self.current):
-            current.finish()
-            current.ready.clear()
-            current.mask_lines()
+            current.forget_open_records()
         prefix, export = replace(self.prefix, waiting=[]), deepcopy(self.export)
         return LogReader(
             current, notable_seconds=self.notable_seconds, prefix=prefix, export=export
         )
 
-    def forget_open_records(self) -> None:
-        """The next line is far ahead in the log, where they have long ended."""
+    def skip_ahead(self) -> None:
+        """The next line is far ahead in the log, where all that is open now has long ended."""
         if self.current:
             self.current.forget_open_records()
+            self.current.forget_open_cycles()
 
     def read(self, lines: Sequence[str]) -> list[Item]:
         """Read lines without their line ends. How they are batched never changes the result."""

@@ -54,14 +54,14 @@ class _Docker(Struct):
     stream: str = ""
 
 
-class _OwnDocker(Struct, forbid_unknown_fields=True):
+class _StrictDockerLine(Struct, forbid_unknown_fields=True):
     log: str
     stream: str
     time: object = None
     attrs: object = None
 
 
-_docker, _own_docker = msgspec.json.Decoder(_Docker), msgspec.json.Decoder(_OwnDocker)
+_docker, _strict_docker = msgspec.json.Decoder(_Docker), msgspec.json.Decoder(_StrictDockerLine)
 
 
 class Unwrapper(Struct, omit_defaults=True):
@@ -127,7 +127,7 @@ def cri_part(text: str, stream: object, final: bool) -> str:
 def is_dockers(line: str) -> bool:
     """A shipper's record has further members."""
     with suppress(msgspec.DecodeError, RecursionError):
-        return _own_docker.decode(line) is not None
+        return _strict_docker.decode(line) is not None
     return False
 
 

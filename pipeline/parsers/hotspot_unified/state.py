@@ -112,8 +112,7 @@ class UnifiedState(FormatReader):
         self.release()
         self.pauses = {}
 
-    def forget_open_records(self) -> None:
-        super().forget_open_records()
+    def forget_open_cycles(self) -> None:
         self.cycles = {}
 
     def pause(self, gc_id: int) -> Event:
