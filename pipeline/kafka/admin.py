@@ -4,10 +4,18 @@ import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import AclOperation, AdminClient, ConfigResource, ResourceType
+from confluent_kafka.admin import (
+    AclOperation,
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    ResourceType,
+)
 from confluent_kafka.cimpl import NewTopic
 
 from pipeline.errors import UserError
@@ -39,6 +47,11 @@ _BAD_CONFIG = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG)
 _BROKER_IN_ERROR = re.compile(r"(?:\w+://)?(?P<address>[^/\s]+:\d+)/")
 # A connection that is lost during the login has the same error code, but not this text.
 _BAD_LOGIN = "SASL authentication error"
+_VERBS = {
+    "Create": "create",
+    "DescribeConfigs": "read the configuration of",
+    "AlterConfigs": "change the configuration of",
+}
 
 TopicOperations = Mapping[str, Sequence[Operation]]  # what will be done with each topic
 
@@ -125,6 +138,15 @@ class Admin:
         self._require_success("DescribeConfigs", by_name, harmless)
         return {name: a.result()[key].value for name, a in by_name.items() if not a.exception()}
 
+    def set_config(self, topic: str, config: Mapping[str, str]) -> None:
+        entry = partial(ConfigEntry, incremental_operation=AlterConfigOpType.SET)
+        entries = [entry(key, value) for key, value in config.items()]
+        resource = ConfigResource(ResourceType.TOPIC, topic, incremental_configs=entries)
+        answers = self._client.incremental_alter_configs(
+            [resource], request_timeout=TIMEOUT_SECONDS
+        )
+        self._require_success("AlterConfigs", {topic: answers[resource]})
+
     def create(self, configs: Mapping[str, dict[str, str]]) -> None:
         """It is no fault if someone else is quicker, but their topic may differ."""
         answers = self._create(configs, validate_only=False)
@@ -168,8 +190,7 @@ class Admin:
             if error is None or error.code() == harmless:
                 continue
             if error.code() != KafkaError.TOPIC_AUTHORIZATION_FAILED:
-                verb = "create" if operation == "Create" else "read the configuration of"
-                raise self._failure(f"{verb} topic {name}", error)
+                raise self._failure(f"{_VERBS[operation]} topic {name}", error)
             missing.append(Acl(operation, "topic", name))
         if missing:
             raise DeniedError(missing)

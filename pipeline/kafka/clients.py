@@ -14,7 +14,7 @@ from pipeline.errors import UserError
 from pipeline.kafka.client_settings import client_settings
 from pipeline.settings import Settings, read_file, variable
 
-Operation = Literal["Read", "Write", "Create", "Describe", "DescribeConfigs"]
+Operation = Literal["Read", "Write", "Create", "Describe", "DescribeConfigs", "AlterConfigs"]
 Resource = Literal["topic", "group", "transactional id"]
 
 TIMEOUT_SECONDS = 8

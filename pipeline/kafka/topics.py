@@ -1,7 +1,7 @@
 """The topics of a namespace: their names, and creating and checking them."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -29,6 +29,7 @@ _CHANGELOG = {
     "min.cleanable.dirty.ratio": "0.1",
     "delete.retention.ms": "3600000",
 }
+_UNCOMPACTED = {"cleanup.policy": "delete"}
 _KEYED_SINK = {
     "cleanup.policy": "compact,delete",
     "segment.ms": "3600000",
@@ -105,7 +106,7 @@ def _sink_config(kind: SinkKind) -> dict[str, str]:
     if kind == "experiments":  # the history of all that was tried
         return _KEYED_SINK | {"retention.ms": str(365 * 86_400_000)}
     if kind == "jvms":  # two JVMs may share a run id, and compaction would keep only one
-        return {"cleanup.policy": "delete", "retention.ms": _WEEK_MS}
+        return _UNCOMPACTED | {"retention.ms": _WEEK_MS}
     return _KEYED_SINK if SINKS[kind].keyed else {}
 
 
@@ -122,6 +123,10 @@ def ensure_topics(settings: Settings) -> None:
     if settings.create_topics:
         with suppress(RefusedError, DeniedError):  # workers can do without them
             create_profiler_topics(settings)
+        admin = Admin(settings)
+        with suppress(RefusedError, DeniedError):  # then `topics --check` names it
+            for name in _compacted(admin, [topics.sink("jvms")]):  # as formats 1 and 2 made it
+                admin.set_config(name, _UNCOMPACTED)
 
 
 def create_topics(settings: Settings) -> list[str]:
@@ -139,7 +144,10 @@ def create_profiler_topics(settings: Settings) -> list[str]:
 
 def topic_faults(settings: Settings) -> list[str]:
     admin, topics = Admin(settings), Topics(settings).all()
-    return list(_faults(admin, settings, topics, {topic.name: ("Describe",) for topic in topics}))
+    faults = list(_faults(admin, settings, topics, {topic.name: ("Describe",) for topic in topics}))
+    # Workers leave this out, or an upgrade would stop them for a rare loss.
+    runs = admin.partitions({Topics(settings).sink("jvms"): ("Describe",)})
+    return [*faults, *_compaction_faults(admin, runs)]
 
 
 def _ensure(settings: Settings, topics: list[Topic], needs: TopicOperations) -> None:
@@ -194,12 +202,20 @@ def _faults(
                 "Set cleanup.policy=compact."
             )
     whole = [t.name for t in topics if "cleanup.policy" not in t.config and t.name in counts]
-    for name, policy in admin.config(whole, "cleanup.policy", required=False).items():
-        if "compact" in policy:
-            yield (
-                f"Topic {name} has cleanup.policy={policy}, so Kafka would keep only the last "
-                "record of each key, and refuse those with none. Set cleanup.policy=delete."
-            )
+    yield from _compaction_faults(admin, whole)
+
+
+def _compaction_faults(admin: Admin, names: Iterable[str]) -> Iterator[str]:
+    for name, policy in _compacted(admin, names).items():
+        yield (
+            f"Topic {name} has cleanup.policy={policy}, so Kafka would keep only the last "
+            "record of each key, and refuse those with none. Set cleanup.policy=delete."
+        )
+
+
+def _compacted(admin: Admin, names: Iterable[str]) -> dict[str, str]:
+    policies = admin.config(names, "cleanup.policy", required=False)
+    return {name: policy for name, policy in policies.items() if "compact" in policy}
 
 
 def create_command(settings: Settings) -> str:

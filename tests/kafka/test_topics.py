@@ -55,6 +55,17 @@ def test_the_runs_are_not_compacted_since_two_jvms_may_share_a_key(cluster):
     assert [policies[name] for name in names] == ["delete", "compact,delete"]
 
 
+def test_a_worker_stops_the_compaction_of_runs_that_an_earlier_release_set_up(cluster):
+    name = cluster.topics.sink("jvms")
+    create(cluster, NewTopic(name, 2, config={"cleanup.policy": "compact,delete"}))
+    create_topics(cluster.settings)
+    ensure_topics(Settings(**cluster.options, create_topics=False))
+    (fault,) = topic_faults(cluster.settings)
+    assert f"{name} has cleanup.policy=compact,delete" in fault
+    ensure_topics(cluster.settings)
+    wait_for(lambda: not topic_faults(cluster.settings), "the new policy")
+
+
 def test_check_names_each_fault(cluster):
     topics = cluster.topics
     create(

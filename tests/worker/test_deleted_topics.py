@@ -8,12 +8,9 @@ import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import (
     AdminClient,
-    AlterConfigOpType,
-    ConfigEntry,
-    ConfigResource,
-    ResourceType,
 )
 
+from pipeline.kafka.admin import Admin
 from pipeline.kafka.clients import client_config, group_client
 from pipeline.kafka.topic_ids import list_topics
 from pipeline.kafka.topics import topic_faults
@@ -147,9 +144,7 @@ def test_a_changelog_that_was_emptied_in_place_stops_the_worker(cluster):
     admin, topic = AdminClient(client_config(cluster.settings)), cluster.topics.feeds_changelog
 
     def set_policy(policy):
-        entry = ConfigEntry("cleanup.policy", policy, incremental_operation=AlterConfigOpType.SET)
-        resource = ConfigResource(ResourceType.TOPIC, topic, incremental_configs=[entry])
-        results(admin.incremental_alter_configs([resource]))
+        Admin(cluster.settings).set_config(topic, {"cleanup.policy": policy})
         wait_for(lambda: bool(topic_faults(cluster.settings)) == (policy == "delete"), "the policy")
 
     set_policy("delete")
