@@ -30,6 +30,9 @@ _JVM_LINE = lazy(
     rf"\[(?:\d|info|gc)|GC\(|Using |{DATE}: |\d{{1,10}}[.,]\d{{3}}: | *+\[[A-Z]| *+<|\{{Heap"
     r"|Total time for|Application time|CommandLine flags|OpenJDK|Java HotSpot"
 )
+# Titles with no quotes: message,@timestamp,kubernetes.pod_name
+_TITLES = lazy(r"[@A-Za-z_][\w.@ -]{0,99}+(?:(?P<delimiter>[,;])[@A-Za-z_][\w.@ -]{0,99}+)++\Z")
+_OWN_COMMA = lazy(r", |(?<=\d),\d{1,7}(?![\d:/-])")
 # A row that may be an export's: {"line":"... | 12:00:00,"... | 12:00:00;[0.006s]...
 _ROW = lazy(rf'^\s*+(?:\[\s*+)?[{{"]|\t|[,;](?:"|{_JVM_LINE.pattern})')
 # GC output that is known only at the beginning of a line: "Using Serial" | "S0C S1C ... YGC"
@@ -72,6 +75,7 @@ class TableExport(Struct, tag="table", omit_defaults=True):
     proofs: int = 0
     is_false: bool = False
     inner: JsonExport | None = None  # a shipper may have put JSON around each line
+    has_titles: bool = False  # they gave the width, by which a first cell with no quotes is known
 
     def messages(self, rows: Iterable[str], is_gc_output: GcOutputTest) -> Iterator[str]:
         """A line that is no such row stays as it is."""
@@ -98,7 +102,8 @@ class TableExport(Struct, tag="table", omit_defaults=True):
         cells = _cells(row, self.delimiter)
         cell = cells[self.column] if self.column < len(cells) else None
         if self.proofs < _PROVING_ROWS:
-            if cell and _holds_log(cell, is_gc_output):
+            is_in_place = self.has_titles and len(cells) == self.width
+            if cell and _holds_log(cell, is_gc_output, is_in_place):
                 self.proofs += _PROVING_ROWS if _is_quoted(cell) and not _is_open(cell) else 1
                 self.inner = self.inner or _json_shown_by(_text_of(cell), is_gc_output)
             elif not (cell and self._fits(cell)) and is_gc_output(row):
@@ -117,6 +122,9 @@ Export = TableExport | JsonExport
 
 
 def export_shown_by(row: str, is_gc_output: GcOutputTest) -> Export | None:
+    if titles := _TITLES.match(row):
+        delimiter = titles["delimiter"]
+        return TableExport(delimiter, 0, row.count(delimiter) + 1, has_titles=True)
     if not (_ROW.search(row) and (row.count('"') % 2 or _HINT.search(row) or is_gc_output(row))):
         return None
     if _documents(row):
@@ -138,8 +146,9 @@ def _json_shown_by(row: str, is_gc_output: GcOutputTest) -> JsonExport | None:
     return next((JsonExport(path) for path, text in texts if _shows_log(text, is_gc_output)), None)
 
 
-def _holds_log(cell: Cell, is_gc_output: GcOutputTest) -> bool:
-    text = _text_of(cell) if _stands_apart(cell, is_gc_output) else ""
+def _holds_log(cell: Cell, is_gc_output: GcOutputTest, is_in_place: bool = False) -> bool:
+    is_cell = _stands_apart(cell, is_gc_output) or (is_in_place and _may_end_line(cell))
+    text = _text_of(cell) if is_cell else ""
     return bool(text and (_shows_log(text, is_gc_output) or _json_shown_by(text, is_gc_output)))
 
 
@@ -152,6 +161,12 @@ def _stands_apart(cell: Cell, is_gc_output: GcOutputTest) -> bool:
         return end - start < len(row)
     is_whole = start > 0 and _JVM_LINE.match(cell["plain"]) and not row.startswith(", ", end)
     return bool(is_whole) and not is_gc_output(row[1 : min(start, _MOST_CHARS_BEFORE)])
+
+
+def _may_end_line(cell: Cell) -> bool:
+    """A JVM's own commas are within brackets, before a space, or before a number's decimals."""
+    text = cell["plain"]
+    return text.count("[") == text.count("]") and not _OWN_COMMA.match(cell.string, cell.end())
 
 
 def _shows_log(text: str, is_gc_output: GcOutputTest) -> bool:

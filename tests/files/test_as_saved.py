@@ -153,8 +153,8 @@ def table(delimiter=",", quoting=csv.QUOTE_MINIMAL, column=1, has_header=True):
     def export(messages):
         out = io.StringIO()
         writer = csv.writer(out, delimiter=delimiter, quoting=quoting)
-        for n, message in enumerate(["message"] * has_header + messages):
-            cells = [f"Jan 31, 2026 @ 12:00:{n % 60:02}", f"id-{n:x}"]
+        for n, message in enumerate(["message"] * has_header + messages, not has_header):
+            cells = [f"Jan 31, 2026 @ 12:00:{n % 60:02}", f"id-{n:x}"] if n else ["@time", "_id"]
             writer.writerow([*cells[:column], message, *cells[column:]])
         return out.getvalue()
 
@@ -168,6 +168,8 @@ def documents(document):
 EXPORTS = {
     "csv": table(),
     "csv, all quoted": table(quoting=csv.QUOTE_ALL, column=0),
+    "csv, log first": table(column=0),
+    "semicolons, log first": table(";", column=0),
     "csv with no header": table(column=2, has_header=False),
     "semicolons": table(";", csv.QUOTE_ALL),
     "tsv": table("\t"),
@@ -217,7 +219,9 @@ def test_jstat_in_an_export(export, tmp_path):
     assert len(list(LogSet(group_logs([saved])).samples())) == len(lines) - 1
 
 
-@pytest.mark.parametrize("export", ["csv", "csv, all quoted", "semicolons where needed", "json"])
+@pytest.mark.parametrize(
+    "export", ["csv", "csv, all quoted", "csv, log first", "semicolons where needed", "json"]
+)
 @pytest.mark.parametrize(
     "name", ["jdk8-g1-pressure-dateonly", "jdk11-g1-steady-safepoint", "jdk8-cms-steady-stopped"]
 )
@@ -247,6 +251,15 @@ def test_an_applications_table_around_the_first_gc_line_makes_no_export(name, ow
         [i for i in items if isinstance(i, Event)] for items in (mixed, items_of([first, *lines]))
     )
     assert found == clean
+
+
+@pytest.mark.parametrize("titles", ["name,value", "name,value,unit", "Loading, please wait"])
+@pytest.mark.parametrize("name", ["jdk8-parallel-explicit-comma", "jdk11-g1-steady-safepoint"])
+def test_an_applications_titles_make_no_export_of_lines_with_commas(name, titles):
+    whole = CASES[name]["paths"][0].read_text().splitlines()
+    for start in range(40):
+        lines = whole[start : start + 40]
+        assert list(items_of([titles, *lines])) == list(items_of(lines)), start
 
 
 def test_a_profiler_s_record_costs_an_export_no_line(tmp_path):
