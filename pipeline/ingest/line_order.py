@@ -107,8 +107,8 @@ class ReorderBuffer(Struct, omit_defaults=True):
             self._remember(lines)
         return lines, gaps
 
-    def waiting_lines(self) -> list[Line]:
-        return [self.waiting[offset][0] for offset in sorted(self.waiting)]
+    def waiting_lines(self) -> Iterator[Line]:
+        return (self.waiting[offset][0] for offset in sorted(self.waiting))
 
     def goes_on_with(self, line: Line) -> bool:
         """Whether this line comes right after the furthest so far."""

@@ -115,16 +115,13 @@ class LogReader(Struct, omit_defaults=True):
     def _read_first(self, lines: Sequence[str]) -> list[Item]:
         """Any line up to the first GC line may show that this is an export."""
         items: list[Item] = []
-        start = 0
         for at, line in enumerate(lines):
-            if export := export_shown_by(line, _is_gc_output):
-                items += self._read_wrapped(lines[start:at])
-                start = at
-                if self.current:
-                    break
-                if not (isinstance(self.export, TableExport) and self.export.in_cell):
-                    self.export = export
-        return items + self._read_wrapped(lines[start:])
+            if self.current:
+                return items + self._read_wrapped(lines[at:])
+            if not (isinstance(self.export, TableExport) and self.export.in_cell):
+                self.export = export_shown_by(line, _is_gc_output) or self.export
+            items += self._read_wrapped([line])
+        return items
 
     def _read_wrapped(self, lines: Sequence[str]) -> list[Item]:
         if self.export:

@@ -57,7 +57,7 @@ class _Docker(Struct):
 class _StrictDockerLine(Struct, forbid_unknown_fields=True):
     log: str
     stream: str
-    time: object = None
+    time: object
     attrs: object = None
 
 

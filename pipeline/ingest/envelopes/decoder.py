@@ -29,7 +29,7 @@ from pipeline.parsers.profiler.decoding import (
     digest_of,
     parted,
 )
-from pipeline.parsers.wrappers import Unwrapper, cri_part
+from pipeline.parsers.wrappers import Unwrapper, cri_part, is_dockers
 
 MAX_MESSAGE_BYTES = 256 * 1024
 MAX_OFFSET = 2**60
@@ -45,7 +45,6 @@ MAX_VERBATIM_LINES = 200
 CACHED_ORIGINS = 20_000
 CACHED_BYTES = 4096
 
-_DOCKER_MEMBERS = {"log", "stream", "time"}
 # Members that change from line to line, and say nothing that we need.
 _NOISE = ("time", "log.file.record_number")
 
@@ -94,7 +93,7 @@ class EnvelopeDecoder:
                 if "resourceLogs" in document:
                     return self._open_otlp(otlp.from_json(document["resourceLogs"]), key, time)
                 # Docker's own line stays whole: the reader joins its parts, as it does in a file.
-                if document.keys() - {"attrs"} != _DOCKER_MEMBERS:
+                if not is_dockers(text):
                     return self._open_envelope(document, key, time)
             except (msgspec.DecodeError, RecursionError) as error:
                 raise UnreadableError("broken-json", str(error)) from None

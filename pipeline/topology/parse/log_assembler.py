@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -145,7 +146,7 @@ class LogAssembler:
         """Start to read new files, oldest first. Each goes on from the one before, if it can."""
         files = self.stream.files.values()
         new = [
-            (file_start(_split(file.order.waiting_lines())), file)
+            (file_start(_first_lines(file)), file)
             for file in files
             if not file.started and file.order.waiting
         ]
@@ -175,7 +176,7 @@ class LogAssembler:
 
     def _before(self, file: StreamFile, start: FileStart) -> tuple[StreamFile | None, int]:
         """The file that has been read closest up to this one, and how many lines the two share."""
-        runs, lines = self.stream.runs, list(_split(file.order.waiting_lines()[:MAX_SHARED_LINES]))
+        runs, lines = self.stream.runs, list(islice(_first_lines(file), MAX_SHARED_LINES))
         earlier = {}
         for name, other in self.stream.files.items():
             if name != NO_OFFSETS and (session := other.session):
@@ -305,6 +306,11 @@ def _read_together(lines: list[Line], now: float) -> Iterator[list[Line]]:
 def _is_dated(line: Line, now: float) -> bool:
     date = leading_date(line.text)
     return date is not None and date.timestamp() <= now
+
+
+def _first_lines(file: StreamFile) -> Iterator[str]:
+    """Few of them are needed, and a backlog may have very many."""
+    return (text for line in file.order.waiting_lines() for text in _split([line]))
 
 
 def _split(lines: list[Line]) -> Iterator[str]:
