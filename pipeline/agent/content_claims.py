@@ -3,13 +3,13 @@
 import math
 import time
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import PurePath
 
 from pipeline.agent.file_identity import file_identity
 from pipeline.agent.filebeat import FileLine
 from pipeline.agent.path_claims import LogPathClaims, PathClaim
-from pipeline.files.signature import SignatureFinder
+from pipeline.agent.sent_lines import SentLines, digests_of
+from pipeline.files.signature import OpeningLines, SignatureFinder
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels
 
@@ -19,8 +19,10 @@ _RENEWAL_SECONDS = 86_400  # a claim that is not used lapses
 
 @dataclass
 class _SentFile:
-    finder: SignatureFinder = field(default_factory=SignatureFinder)
+    opening: OpeningLines = field(default_factory=OpeningLines)
     claimed_at: float = -math.inf
+    recorded: int = 0  # lines
+    unrecorded: list[int] = field(default_factory=list)  # digests, until there is a signature
 
 
 class ContentClaims:
@@ -31,11 +33,15 @@ class ContentClaims:
 
     def __init__(self, paths: LogPathClaims) -> None:
         self._paths = paths
-        self._sent = lru_cache(_MOST_FILES)(lambda *_: _SentFile())
+        self.sent = SentLines(paths.folder.with_name("lines"), paths.brokers, paths.topic)
+        self._files: dict[tuple[Labels, str, str], _SentFile] = {}  # the least recent first
+
+    def of_signature(self, labels: Labels, signature: str) -> str | None:
+        return self._paths.claimed(labels, _anywhere(signature))
 
     def claimed(self, labels: Labels, real: PurePath, found: SignatureFinder) -> str | None:
         here = found.first and self._paths.claimed(labels, _in_place(real, found.first))
-        anywhere = found.signature and self._paths.claimed(labels, _anywhere(found.signature))
+        anywhere = found.signature and self.of_signature(labels, found.signature)
         return here or anywhere or self._before_move(labels, real, found)
 
     def claim(self, labels: Labels, real: PurePath, found: SignatureFinder, path: str) -> None:
@@ -53,17 +59,32 @@ class ContentClaims:
 
     def note_sent(self, labels: Labels, path: str, line: FileLine) -> None:
         """A followed file has no pause when it is opened, so the claim comes from what is sent."""
-        file = self._sent(labels, line.path, line.fingerprint)
-        if line.offset == 0:  # all logs of one JDK 8 build have one fingerprint
-            file.finder, file.claimed_at = SignatureFinder(), -math.inf
-        if file.finder.is_searching:
-            earliest = file.finder.earliest
-            file.finder.read(line.text.split("\n"))
-            if file.finder.earliest and not (earliest or file.finder.signature):
-                self._paths.record(labels, _in_place(PurePath(path), file.finder.earliest), path)
-        if file.finder.signature and time.monotonic() - file.claimed_at > _RENEWAL_SECONDS:
-            self._paths.record(labels, _anywhere(file.finder.signature), path)
+        file, texts = self._file_of(labels, line), list(filter(None, line.text.split("\n")))
+        found = file.opening.whole
+        earliest, was_searching = found.earliest, file.opening.is_searching
+        file.opening.read(texts)
+        if found.earliest and not (earliest or found.signature):
+            self._paths.record(labels, _in_place(PurePath(path), found.earliest), path)
+        if not found.signature:
+            file.unrecorded = [*file.unrecorded, *digests_of(texts)] if found.is_searching else []
+            return
+        if time.monotonic() - file.claimed_at > _RENEWAL_SECONDS:
+            self._paths.record(labels, _anywhere(found.signature), path)
             file.claimed_at = time.monotonic()
+        record = self.sent.record_of(labels, found.signature, line.fingerprint)
+        if was_searching:
+            self.sent.write_opening(record, file.opening.lines)
+        self.sent.write_lines(record, file.recorded, new := [*file.unrecorded, *digests_of(texts)])
+        file.recorded, file.unrecorded = file.recorded + len(new), []
+
+    def _file_of(self, labels: Labels, line: FileLine) -> _SentFile:
+        file = self._files.pop(key := (labels, line.path, line.fingerprint), None)
+        if not file or line.offset == 0:  # all logs of one JDK 8 build have one fingerprint
+            file = _SentFile()
+        self._files[key] = file
+        if len(self._files) > _MOST_FILES:
+            del self._files[next(iter(self._files))]
+        return file
 
     def _before_move(self, labels: Labels, real: PurePath, found: SignatureFinder) -> str | None:
         """The first event shows that no other JVM has overwritten the file since."""

@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.agent.log_paths import ChosenPath, FileContent, LogPaths, goes_on, name_of
+from pipeline.agent.log_paths import ChosenPath, LogPaths, ScannedFile, goes_on, name_of
 from pipeline.files.jstat_rows import jstat_form
 from pipeline.files.logs import start_of
 from pipeline.files.signature import SignatureFinder
@@ -54,7 +54,7 @@ class FollowedPaths:
             return None
         start, modified = start_of(file), file.modified
         if not chosen:
-            shipped = self._paths.by_content(content := FileContent(file))
+            shipped = self._paths.by_content(content := ScannedFile(file))
             chosen = shipped or self._for_new_content(content, start)
             self._paths.record(content, chosen, is_new=not shipped)
         # A follower opens old rotated files too.
@@ -62,7 +62,7 @@ class FollowedPaths:
             self._latest[name_of(file)] = _LatestFile(chosen, start, modified)
         return chosen
 
-    def _for_new_content(self, content: FileContent, start: FileStart) -> str:
+    def _for_new_content(self, content: ScannedFile, start: FileStart) -> str:
         file = content.file
         if (latest := self._latest.get(name_of(file))) and goes_on(start, latest.start):
             return latest.path

@@ -21,9 +21,9 @@ class JstatFile(msgspec.Struct, frozen=True):
     inode: int | None  # None in an archive, or in a claim whose path has had several files
 
     @classmethod
-    def of(cls, file: LogFile) -> "JstatFile | None":
+    def of(cls, file: LogFile, header: str = "") -> "JstatFile | None":
         with suppress(OSError):
-            if extent := JstatExtent.of(file):
+            if extent := JstatExtent.of(file, header):
                 return cls(extent, None if file.archive else file.path.stat().st_ino)
         return None
 

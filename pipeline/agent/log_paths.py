@@ -2,26 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
-from itertools import chain, islice, pairwise
+from functools import cached_property
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from pipeline.agent.content_claims import ContentClaims
 from pipeline.agent.jstat_claims import JstatFile, JstatPathClaims
+from pipeline.agent.overlaps import Overlaps
 from pipeline.agent.path_claims import LogPathClaims, real_path
-from pipeline.files.jstat_rows import JstatExtent
+from pipeline.files.jstat_rows import header_of, jstat_form
 from pipeline.files.logs import Log, start_of
-from pipeline.files.same_jvm import files_of_one_jvm, parts_in
+from pipeline.files.same_jvm import files_of_one_jvm
 from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import LogFile, lines_of
-from pipeline.ingest.log_names import is_compressed, is_live, without_rotation
+from pipeline.ingest.log_names import is_live, without_rotation
 from pipeline.ingest.session import FileStart
 from pipeline.model.labels import Labels
 
 _DRIFT_SECONDS = 60  # between a JVM's uptime and the date, from one of its files to the next
-# Of the files that were shipped earlier, so many are compared with the new ones.
-_COMPARED_FILES, _COMPARED_BYTES = 200, 256 << 20
-_COMPRESSION_RATIO = 10
 
 Pair = tuple[LogFile, LogFile]
 
@@ -31,16 +29,18 @@ class ChosenPath(NamedTuple):
     original: LogFile  # the file itself, unless another of its run has given it the path
 
 
-class FileContent:
+class ScannedFile:
     """What a file is known by. It is read once, since that may take the whole file."""
 
-    def __init__(self, file: LogFile) -> None:
-        self.file, self.real = file, real_path(file.path)
+    def __init__(self, file: LogFile, previous: LogFile | None = None) -> None:
+        self.file, self.real, self._previous = file, real_path(file.path), previous
         self.found = SignatureFinder(lines_of(file))
 
     @cached_property
     def jstat(self) -> JstatFile | None:
-        return JstatFile.of(self.file)
+        """A file may have been rotated between jstat's header and its first row."""
+        header = (file := self._previous) and not jstat_form(file) and header_of(file)
+        return JstatFile.of(self.file, header or "")
 
 
 class LogPaths:
@@ -53,11 +53,12 @@ class LogPaths:
     def __init__(self, places: LogPathClaims, contents: ContentClaims, labels: Labels) -> None:
         self._places, self._contents, self._labels = places, contents, labels
         self._jstat = JstatPathClaims(places, labels)
+        self.overlaps = Overlaps(places, contents, labels)
 
     def choose(self, logs: Sequence[Log]) -> dict[LogFile, ChosenPath]:
-        runs = [list(map(FileContent, run)) for log in logs for run in self._runs_of(log)]
+        runs = [run for log in logs for run in self._runs_of(log)]
         new = (run for run in runs if not any(map(self.by_content, run)))
-        overlaps = self._by_overlap([content.file for run in new for content in run])
+        overlaps = self.overlaps.of_files([content.file for run in new for content in run])
         chosen = {}
         for run in runs:
             shipped = {content: self.by_content(content) for content in run}
@@ -70,10 +71,10 @@ class LogPaths:
                 self.record(content, own.path, is_new=not shipped[content])
         return chosen
 
-    def by_content(self, content: FileContent) -> str | None:
+    def by_content(self, content: ScannedFile) -> str | None:
         return self._contents.claimed(self._labels, content.real, content.found)
 
-    def by_place(self, place: LogFile, run: Sequence[FileContent]) -> str:
+    def by_place(self, place: LogFile, run: Sequence[ScannedFile]) -> str:
         """The path of that file's place, unless another JVM's jstat has it."""
         real, wanted = real_path(place.path), place.path.absolute()
         path = self._places.claim(self._labels, real, wanted)
@@ -84,35 +85,26 @@ class LogPaths:
             real /= "earlier"  # the later JVM keeps the place
         return self._places.claim(self._labels, real, wanted, anew=True)
 
-    def record(self, content: FileContent, path: str, is_new: bool) -> None:
+    def record(self, content: ScannedFile, path: str, is_new: bool) -> None:
         if content.jstat:
             self._jstat.record(content.file, content.jstat, path, is_new)
         self._contents.claim(self._labels, content.real, content.found, path)
         if without_rotation(path) != name_of(content.file):
             self._contents.claim_in_place(self._labels, content.real, content.found, path)
 
-    def _runs_of(self, log: Log) -> list[list[LogFile]]:
-        pairs = list(files_of_one_jvm(log)) if len(set(map(name_of, log))) > 1 else []
+    def _runs_of(self, log: Log) -> list[list[ScannedFile]]:
+        scanned = {
+            file: ScannedFile(file, previous)
+            for previous, file in zip([None, *log], log, strict=False)
+        }
+        # Files of one name share a path anyway, unless they are jstat's and pass for two JVMs'.
+        may_part = len({(name_of(file), file.jstat_series) for file in log}) > 1
+        pairs = list(files_of_one_jvm(log)) if may_part else []
         ranked = _original_first(log, set(chain.from_iterable(pairs)))
         ranked.sort(key=lambda file: not self._places.claimed(self._labels, real_path(file.path)))
-        runs = _runs(ranked, [*pairs, *_continuations(log), *_in_one_series(log)])
-        return sorted(runs, key=lambda run: max(file.jstat_series or 0 for file in run))
-
-    def _by_overlap(self, new: Sequence[LogFile]) -> dict[LogFile, str]:
-        """For those that are a part of a file that was shipped before, or have one as a part."""
-        files = list(_within_limits(self._places.recorded_files(self._labels) if new else ()))
-        pairs = [*((whole, part) for part, whole in parts_in(files, new)), *parts_in(new, files)]
-        path_of = cache(lambda recorded: self.by_content(FileContent(recorded)))
-        return {file: path for file, recorded in pairs if (path := path_of(recorded))}
-
-
-def _within_limits(files: Iterable[LogFile]) -> Iterator[LogFile]:
-    room = _COMPARED_BYTES
-    for file in islice(files, _COMPARED_FILES):
-        size = file.size * (_COMPRESSION_RATIO if is_compressed(file.path.name) else 1)
-        if size <= room:
-            room -= size
-            yield file
+        runs = _runs(ranked, [*pairs, *_continuations(log), *_in_one_series(scanned.values())])
+        runs.sort(key=lambda run: max(file.jstat_series or 0 for file in run))
+        return [[scanned[file] for file in run] for run in runs]
 
 
 def name_of(file: LogFile) -> str:
@@ -133,17 +125,19 @@ def _continuations(log: Log) -> Iterator[Pair]:
     for file, start in starts.items():
         own = latest.pop(name_of(file), None)
         candidates = filter(None, (own, *reversed(latest.values())))
-        if earlier := next((f for f in candidates if goes_on(start, starts[f])), None):
+        earlier = next((f for f in candidates if goes_on(start, starts[f])), None)
+        if earlier and not header_of(file):  # jstat's, which has no row yet to show it by
             yield earlier, file
         latest[name_of(file)] = file
 
 
-def _in_one_series(log: Log) -> Iterator[Pair]:
+def _in_one_series(log: Iterable[ScannedFile]) -> Iterator[Pair]:
     """A file with a restart in it has the path of its first JVM, so no later file goes with it."""
     for earlier, later in pairwise(log):
-        is_same = earlier.jstat_series is not None and earlier.jstat_series == later.jstat_series
-        if is_same and not ((extent := JstatExtent.of(earlier)) and extent.has_restart):
-            yield earlier, later
+        series = earlier.file.jstat_series
+        is_same = series is not None and series == later.file.jstat_series
+        if is_same and not (earlier.jstat and earlier.jstat.extent.has_restart):
+            yield earlier.file, later.file
 
 
 def _runs(files: Sequence[LogFile], pairs: Sequence[Pair]) -> list[list[LogFile]]:

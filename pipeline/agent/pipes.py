@@ -14,10 +14,10 @@ from typing import IO
 from msgspec.structs import replace
 
 from pipeline.agent.claims import ClaimsFolder
-from pipeline.agent.content_claims import ContentClaims
 from pipeline.agent.filebeat import FileLine, LineSplitter
 from pipeline.agent.last_line import lines_by_block
-from pipeline.files.signature import SignatureFinder
+from pipeline.agent.overlaps import Overlaps
+from pipeline.files.signature import OpeningLines
 from pipeline.files.source import STDIN, LogFile
 from pipeline.model.labels import Labels
 
@@ -50,27 +50,27 @@ class PipeClaims(ClaimsFolder):
         return int(self._key(labels, path)[:15], 16)
 
 
-def piped_lines(
-    pipe: LogFile, labels: Labels, pipes: PipeClaims, contents: ContentClaims
-) -> Iterator[list[FileLine]]:
-    """As they come. A log that was shipped before is known by its content, and keeps its path."""
+def piped_lines(pipe: LogFile, pipes: PipeClaims, overlaps: Overlaps) -> Iterator[list[FileLine]]:
+    """As they come. A log that was shipped before keeps its path, and so does a part of it."""
+    labels, contents = overlaps.labels, overlaps.contents
     # Each standard input is a file of its own, whatever it begins with.
     is_stdin = pipe.path == STDIN
     path = "/stdin" if is_stdin else str(pipe.path.absolute())
     batches = lines_by_block(pipe, LineSplitter(path, uuid.uuid4().hex if is_stdin else ""))
     given = path if labels.jvm else None  # the user has said whose lines these are
-    finder, held, opening = SignatureFinder(), "", list[FileLine]()
+    opening, held, first_lines = OpeningLines(), "", list[FileLine]()
+    finder = opening.whole
     with ExitStack() as claim:
         for lines in filter(None, batches):
             if held and not finder.is_searching:
                 yield [replace(line, path=held) for line in lines]
                 continue
-            opening += lines
-            finder.read(line.text for line in lines)
-            earlier = contents.claimed(labels, PurePath(path), finder)
+            first_lines += lines
+            opening.read(line.text for line in lines)
+            earlier = contents.claimed(labels, PurePath(path), finder) or overlaps.of_pipe(opening)
             # Lines can't wait for a first pause, so they go again if that shows another path.
             if is_moved := not held or earlier not in (None, held):
                 claim.close()
                 held = claim.enter_context(pipes.holding(labels, path, earlier or given))
             contents.claim_in_place(labels, PurePath(path), finder, held)
-            yield [replace(line, path=held) for line in (opening if is_moved else lines)]
+            yield [replace(line, path=held) for line in (first_lines if is_moved else lines)]

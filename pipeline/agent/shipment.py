@@ -49,7 +49,7 @@ class Shipment:
                     path = _path_for(shipper, paths[file].path, file.path.absolute())
                     batches = lines_by_block(file, LineSplitter(path))
                 else:
-                    batches = piped_lines(file, shipper.labels, shipper.pipes, shipper.contents)
+                    batches = piped_lines(file, shipper.pipes, _log_paths(shipper).overlaps)
                 for lines in batches:
                     shipper.send(lines)
 

@@ -1,8 +1,7 @@
 """Finds files of different names that are one JVM's: copies of a log, and two forms of jstat."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
 
 from pipeline.files.jstat_files import jstat_pairs
 from pipeline.files.signature import TIME, SignatureFinder
@@ -15,23 +14,6 @@ def files_of_one_jvm(files: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFil
     stored = [file for file in files if not file.is_pipe]
     yield from _copies(stored)
     yield from jstat_pairs(stored)
-
-
-def parts_in(
-    parts: Iterable[LogFile], wholes: Iterable[LogFile]
-) -> Iterator[tuple[LogFile, LogFile]]:
-    """Each part, with a file that has the lines of its signature. That file is read only once."""
-    lines = {part: own for part in parts if (own := _signature_lines(part))}
-    wanted = set(chain.from_iterable(lines.values()))
-    for whole in wholes if wanted else ():
-        if held := wanted.intersection(lines_of(whole)):
-            yield from ((part, whole) for part in lines if lines[part] <= held)
-
-
-def _signature_lines(part: LogFile) -> set[str]:
-    """Without its first line if the rest is enough, since that line may be cut."""
-    finders = (SignatureFinder(islice(lines_of(part), skipped, None)) for skipped in (1, 0))
-    return next((set(found.timed_lines) for found in finders if found.signature), set())
 
 
 def _copies(stored: Sequence[LogFile]) -> Iterator[tuple[LogFile, LogFile]]:

@@ -4,13 +4,14 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from hashlib import sha256
+from itertools import takewhile
 
 from pipeline.model.event import ALWAYS_LOGGED, Event
 from pipeline.model.sample import Sample
 from pipeline.parsers.reader import LogReader
 
 SEARCHED_LINES = 5000
-_KEPT_LINES = 32
+KEPT_LINES = 32
 TIME = re.compile(r"\d[.,]\d{3}|\d[mn]s *]")  # a duration or a stamp
 # How many of a kind tell undated twins apart. ZGC's cycles may have nothing but an uptime.
 # Safepoints are a last resort, since another log of the same JVM may leave them out.
@@ -31,7 +32,7 @@ class SignatureFinder:
         self.signature: str | None = None
         self.earliest: str | None = None
         self.line: str | None = None
-        self.timed_lines: deque[str] = deque(maxlen=_KEPT_LINES)
+        self.timed_lines: deque[str] = deque(maxlen=KEPT_LINES)
         self._seen: dict[str, dict[str, str]] = defaultdict(dict)  # by kind and collection
         self._reader, self._lines_left = LogReader(), SEARCHED_LINES
         self.read(lines)
@@ -84,3 +85,28 @@ class SignatureFinder:
         self.signature = sha256("".join(figures).encode()).hexdigest()
         if not self.first:
             self.first, self.line = self.signature, self._timed_line
+
+
+class OpeningLines:
+    """The lines by which a part of a log is found in the whole."""
+
+    def __init__(self, lines: Iterable[str] = ()) -> None:
+        self.whole, self._after_first = SignatureFinder(), SignatureFinder()
+        self._has_first = False
+        self.read(lines)
+
+    @property
+    def is_searching(self) -> bool:
+        return self.whole.is_searching or self._after_first.is_searching
+
+    @property
+    def lines(self) -> set[str]:
+        """Without the first line if the rest is enough, since that line may be cut."""
+        finders = self._after_first, self.whole
+        return next((set(found.timed_lines) for found in finders if found.signature), set())
+
+    def read(self, lines: Iterable[str]) -> None:
+        for line in takewhile(lambda _: self.is_searching, filter(None, lines)):
+            self.whole.read([line])
+            self._after_first.read([line] if self._has_first else [])
+            self._has_first = True

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
-from pipeline.agent import log_paths, shipment
+from pipeline.agent import overlaps, sent_lines, shipment
 from pipeline.agent.filebeat import FilebeatFields
 from pipeline.agent.shipper import Shipper
 from pipeline.ingest.log_names import without_rotation
@@ -197,19 +197,144 @@ def test_a_part_that_begins_within_a_line_keeps_its_log_s_path(topic, log, other
     assert topic.paths() == [str(log)]
 
 
-@pytest.mark.parametrize("limit", ["_COMPARED_FILES", "_COMPARED_BYTES"])
-@pytest.mark.parametrize("is_latest", [True, False])
-def test_only_the_latest_logs_are_compared(topic, log, other, monkeypatch, limit, is_latest):
-    latest, starts = log.with_name("latest.log"), (T0, T0 + 1000)
-    for file, start in zip((log, latest), starts, strict=True):
-        for claim in topic.state.glob("paths/*"):
-            os.utime(claim, (time.time() - 60,) * 2)
+@pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
+@pytest.mark.parametrize("is_part_first", [False, True])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_part_counts_once_if_the_file_that_came_first_is_gone(
+    topic, log, other, start, is_part_first, line_end
+):
+    log.write_text(text(header(start), pauses(500, start=start)), newline=line_end)
+    write(other, pauses(5, start=start, first=400))
+    for file in (other, log) if is_part_first else (log, other):
+        topic.ship(file)
+        file.unlink()
+    assert topic.counts() == [500]
+
+
+def test_a_part_of_a_followed_log_that_is_gone_counts_once(topic, log, other):
+    write(log, header(None))
+
+    @topic.follow(log)
+    def _():
+        for n in range(8):
+            yield write(log, pauses(1, start=None, first=n), mode="a")
+
+    log.unlink()
+    for first in 1, 6:
+        write(other, pauses(2, start=None, first=first))
+        topic.ship(other)
+    assert topic.paths() == [str(log)]
+
+
+def test_a_part_of_a_log_in_an_archive_counts_once(topic, log, other):
+    write(log, header(), pauses(20))
+    topic.ship(Path(shutil.make_archive(other, "gztar", log.parent)))
+    write(other, pauses(5, first=10))
+    topic.ship(other)
+    assert topic.counts() == [20]
+
+
+def test_a_copy_that_leaves_lines_out_does_not_make_its_log_s_lines_unknown(topic, log, other):
+    write(log, header(), lines := pauses(20))
+    write(other, lines[::4])
+    for file in log, other:
+        topic.ship(file)
+        file.unlink()
+    write(other, lines[1:3])
+    topic.ship(other)
+    assert topic.paths() == [str(log)]
+
+
+@contextmanager
+def pipe_of(*parts):
+    reading, writing = os.pipe()
+    os.write(writing, text(*parts).encode())
+    os.close(writing)
+    yield Path(f"/dev/fd/{reading}")
+    os.close(reading)
+
+
+@pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
+@pytest.mark.parametrize("first", [10, 20], ids=["shipped", "logged since"])
+def test_a_part_that_is_piped_counts_once(topic, log, start, first):
+    write(log, header(start), pauses(20, start=start))
+    topic.ship(log)
+    write(log, pauses(10, start=start, first=20), mode="a")
+    with pipe_of(pauses(5, start=start, first=first)) as pipe:
+        topic.ship(pipe)
+    topic.ship(log)
+    assert topic.counts() == [30]
+
+
+def test_a_log_counts_once_after_a_part_of_it_was_piped(topic, log):
+    write(log, header(), pauses(20))
+    with pipe_of(pauses(5, first=10)) as pipe:
+        topic.ship(pipe)
+    topic.ship(log)
+    assert topic.counts() == [20]
+
+
+def two_logs(topic, log):
+    latest = log.with_name("latest.log")
+    for file, start in (log, T0), (latest, T0 + 1000):
+        for claim in topic.state.glob("*/*"):
+            os.utime(claim, (time.time() - 60,) * 2, follow_symlinks=False)
         write(file, header(start), pauses(20, start=start))
         topic.ship(file)
-    monkeypatch.setattr(log_paths, limit, 1 if "FILES" in limit else latest.stat().st_size)
-    write(other, pauses(5, start=starts[is_latest], first=10))
+    return log, latest
+
+
+@pytest.mark.parametrize("limit", ["_COMPARED_FILES", "_COMPARED_BYTES"])
+@pytest.mark.parametrize("is_latest", [True, False])
+def test_only_the_latest_logs_are_read_again(topic, log, other, monkeypatch, limit, is_latest):
+    logs, unshipped = two_logs(topic, log), pauses(5, start=T0 + 1000 * is_latest, first=20)
+    write(logs[is_latest], unshipped, mode="a")
+    monkeypatch.setattr(overlaps, limit, 1 if "FILES" in limit else logs[1].stat().st_size)
+    write(other, unshipped)
     topic.ship(other)
     assert (str(other) not in topic.paths()) == is_latest
+
+
+@pytest.mark.parametrize("is_latest", [True, False])
+def test_only_the_latest_logs_keep_their_digests(topic, log, other, monkeypatch, is_latest):
+    monkeypatch.setattr(sent_lines, "_FOLDER_BYTES", sent_lines._SMALLEST_BYTES)
+    for file in two_logs(topic, log):
+        file.unlink()
+    write(other, pauses(5, start=T0 + 1000 * is_latest, first=10))
+    topic.ship(other)
+    assert (str(other) not in topic.paths()) == is_latest
+
+
+def test_a_long_log_keeps_the_digests_of_its_latest_lines(topic, log, other, monkeypatch):
+    monkeypatch.setattr(sent_lines, "_RECORD_LINES", 400)
+    write(log, header(), pauses(2000))
+    for _ in range(2):
+        topic.ship(log)
+    (record,) = topic.state.glob("lines/*")
+    assert record.stat().st_size < 8 * 700
+    log.unlink()
+    write(other, pauses(5, first=1900))
+    topic.ship(other)
+    assert topic.paths() == [str(log)]
+
+
+@pytest.mark.parametrize("is_together", [False, True])
+def test_a_part_of_jstat_that_is_named_as_a_rotated_file_counts_once(topic, log, is_together):
+    jstat(log, range(100, 600))
+    jstat(part := log.with_name("gc.log.1"), range(300, 350), T0 + 5000)
+    for paths in [(log, part)] if is_together else [[log], [part]]:
+        topic.ship(*paths)
+    assert topic.counts() == [499]
+
+
+def test_a_file_with_only_jstat_s_header_does_not_join_two_jvms(topic, log):
+    jstat(log.with_name("gc.log.2"), range(100, 120))
+    write(lone := log.with_name("gc.log.1"), [GCUTIL])
+    os.utime(lone, (T0 + 200,) * 2)
+    jstat(log, range(9000, 9010), T0 - 8700, mode="a")
+    topic.ship(log.parent)
+    assert topic.counts() == [run["pause_count"] for run in analyzed([log.parent])["runs"]]
+    assert topic.counts() == [19, 9]
 
 
 def test_a_part_of_jstat_counts_once(topic, log, other):
