@@ -44,6 +44,8 @@ def event_hash(event: Event, ended: EndTime) -> int:
         name = "Young" if event.full else name
     elif event.thread or (ended.uptime is None and ended.wall is None):
         name = f"{name} {event.thread} {event.heap}"
+    elif event.kind == "cycle" and event.heap and ended.wall is None:
+        name = f"{name} {event.cause} {event.heap.before_bytes} {event.heap.after_bytes}"
     return crc32(numbers + name.encode())
 
 

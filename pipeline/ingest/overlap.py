@@ -10,6 +10,7 @@ from pipeline.model.event import Event
 
 MISSES = 2  # events with no match between them, that a run would have logged but did not
 HITS = 8  # events in a row that pass its Bloom filter, which is as good as one known hash
+VAGUE_MATCHES = 3  # of vague events, which are more than chance gives
 
 
 class RunMatch(Struct, array_like=True):
@@ -40,14 +41,25 @@ class RunMatch(Struct, array_like=True):
             return False
         return run.counted.range_at(position) is not run.counted.range_at(self.position)
 
+    def is_ruled_out_by(self, event: Event, digest: int, run: Run) -> bool:
+        """Vague events agree by chance, so it is enough that the run had another cycle there."""
+        if event.kind != "cycle" or (uptime := EndTime.of(event).uptime) is None:
+            return False
+        if uptime > (run.observed.last or 0):
+            return event.gc_id == run.observed.last_id and self.matches < VAGUE_MATCHES
+        is_compared = run.counted.range_at(uptime) and not self.ends_before(uptime, run)
+        return bool(is_compared) and run.has_counted(event, digest, uptime) is False
+
     def proves(self, run: Run, reading: Run | None) -> bool:
         """With no clock, one known event is enough where two files share just a line.
 
         Not between runs that each have a header: those of a crash loop share a pause now and then.
         """
+        is_restart = reading and reading is not run and reading.has_header and run.has_header
+        if is_restart and run.has_vague_events and self.matches < VAGUE_MATCHES:
+            return False
         if self.matches > self.misses:
             return True
-        is_restart = reading and reading is not run and reading.has_header and run.has_header
         edges = [edge for counted in run.counted.ranges for edge in (counted.first, counted.last)]
         return not (run.has_clock or is_restart) and self.follows_match and self.position in edges
 
@@ -68,10 +80,13 @@ class Overlap(Struct, omit_defaults=True):
     def compare(self, event: Event, ended: EndTime, index: RunIndex) -> bool:
         """Add the event, unless it lies outside the counted time that is being compared."""
         digest, is_inside = event_hash(event, ended), False
+        for run in self._compared(index):
+            if run.has_vague_events and self.runs[run.id].is_ruled_out_by(event, digest, run):
+                self._refute(run)
         if self.events and self._is_known_elsewhere(digest, ended, index):
             self.presumed = False
             return False
-        for run in filter(None, map(index.get, list(self.runs))):
+        for run in self._compared(index):
             comparison = self.runs[run.id]
             position = run.locate(digest, ended, comparison.position)
             if position is None:  # an event with no stamp goes with its neighbours
@@ -82,16 +97,15 @@ class Overlap(Struct, omit_defaults=True):
                 is_inside = True
                 comparison.note(event, digest, position, run)
                 if comparison.misses == MISSES:
-                    del self.runs[run.id]
-                    self.refuted.append(run.id)
+                    self._refute(run)
         if is_inside:
             self.events.append(event)
         return is_inside
 
     def proven_copy_of(self, index: RunIndex, reading: Run | None) -> Run | None:
         """`reading` is the run that the same file held just before these events."""
-        runs = filter(None, map(index.get, self.runs))
-        return next((run for run in runs if self.runs[run.id].proves(run, reading)), None)
+        proven = (run for run in self._compared(index) if self.runs[run.id].proves(run, reading))
+        return max(proven, key=lambda run: self.runs[run.id].matches, default=None)
 
     def ruled_out(self, index: RunIndex) -> list[str]:
         """Which undated run a file belongs to is a guess, so there one miss is enough."""
@@ -105,10 +119,18 @@ class Overlap(Struct, omit_defaults=True):
         runs = (run for run in unopposed if run and run.has_clock)
         return next(runs, None) if self.presumed else None
 
+    def _refute(self, run: Run) -> None:
+        del self.runs[run.id]
+        self.refuted.append(run.id)
+
     def _is_known_elsewhere(self, digest: int, ended: EndTime, index: RunIndex) -> bool:
         """Then a copy of that run begins here, and this comparison is over."""
-        compared = self.runs.keys() | self.refuted
-        return any(r.knows(digest, ended) and r.id not in compared for r in index.latest_undated())
+        others = (run for run in index.latest_undated() if run.id not in self.refuted)
+        is_known = any(run.knows(digest, ended) for run in others)
+        return is_known and not any(run.knows(digest, ended) for run in self._compared(index))
+
+    def _compared(self, index: RunIndex) -> list[Run]:
+        return list(filter(None, map(index.get, self.runs)))
 
 
 def _lacks(run: Run, event: Event) -> bool:

@@ -81,6 +81,11 @@ class Run(Struct, omit_defaults=True):
         return bool(self.by_uptime) and self.origin is None
 
     @property
+    def has_vague_events(self) -> bool:
+        """Undated cycles, as ZGC's. Its timer often makes those of a crash loop agree."""
+        return self.setup.hides_pauses and self.is_undated
+
+    @property
     def was_live(self) -> bool:
         """Its lines came as they were written, so its start is known even with no dates."""
         return self.clock_sync is not None and self.clock_sync.offset is not None

@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import pytest
 
+from pipeline.model.event import Event
 from tests.support.corpus import analyzed
-from tests.support.logs import decorators, filebeat, pause
+from tests.support.logs import cycles, decorators, filebeat, pause
 from tests.support.stages import Stages
 
 BANNER = "OpenJDK 64-Bit Server VM (25.392-b08) for linux-amd64 JRE (1.8.0_392-b08), built on x"
@@ -103,6 +104,33 @@ def test_with_no_offsets_a_restart_that_begins_alike_is_no_retry(has_ids):
     one, other = jvm(1, 30, has_ids), jvm(2, 30, has_ids)
     stages = Stages(2e9).send([*one[1:], one[1], *other[2:]], key=b"k", batch=5).settle()
     assert (len(stages.pauses()), len(stages.jvms())) == (60, 2)
+
+
+def zgc_crash_loop(n_runs, n_cycles):
+    """ZGC's timer ticks ten times a second, so the runs' cycles end within milliseconds."""
+    chance, runs = random.Random(n_cycles), {}
+    while len(runs) < n_runs:
+        ends = tuple(0.3 * (n + 1) + chance.randrange(8) / 1000 for n in range(n_cycles))
+        runs[ends] = [f"{decorators(0.07, None)}[info][gc] Using The Z Garbage Collector"]
+        runs[ends] += cycles(ends)
+    return list(runs.values())
+
+
+@pytest.mark.parametrize("n_cycles", [2, 3, 20])
+@pytest.mark.parametrize("layout", ["one file", "and its copy", "a file each", "bare lines"])
+def test_each_run_of_a_zgc_crash_loop_counts_once(n_cycles, layout, tmp_path):
+    runs = zgc_crash_loop(30, n_cycles)
+    whole = [line for run in runs for line in run]
+    files = {"and its copy": [whole, whole], "a file each": runs + runs[::3]}.get(layout, [whole])
+    is_bare = layout == "bare lines"
+    stages = Stages(2e9).send(whole, key=b"k", batch=5).settle() if is_bare else in_stream(files)
+    assert (len(stages.of(Event)), len(stages.jvms())) == (30 * n_cycles, 30)
+    assert on_disk(files, tmp_path)["run_count"] == 30
+
+
+def test_cycles_that_differ_only_in_their_sizes_are_two_jvms():
+    (run,) = zgc_crash_loop(1, 1)
+    assert len(in_stream([run, [line.replace("8M", "10M") for line in run]]).of(Event)) == 2
 
 
 def scattered(seed):
