@@ -10,7 +10,7 @@ from pipeline.model.event import Event
 
 MISSES = 2  # events with no match between them, that a run would have logged but did not
 HITS = 8  # events in a row that pass its Bloom filter, which is as good as one known hash
-VAGUE_MATCHES = 3  # of vague events, which are more than chance gives
+CYCLE_MATCHES = 3  # undated cycles in a row, which chance seldom gives
 
 
 class RunMatch(Struct, array_like=True):
@@ -42,11 +42,12 @@ class RunMatch(Struct, array_like=True):
         return run.counted.range_at(position) is not run.counted.range_at(self.position)
 
     def is_ruled_out_by(self, event: Event, digest: int, run: Run) -> bool:
-        """Vague events agree by chance, so it is enough that the run had another cycle there."""
-        if event.kind != "cycle" or (uptime := EndTime.of(event).uptime) is None:
+        """Undated cycles agree by chance, so it is enough that the run had another cycle there."""
+        uptime = EndTime.of(event).uptime
+        if uptime is None or not (run.has_only_undated_cycles and event.kind == "cycle"):
             return False
         if uptime > (run.observed.last or 0):
-            return event.gc_id == run.observed.last_id and self.matches < VAGUE_MATCHES
+            return event.gc_id == run.observed.last_id and self.matches < CYCLE_MATCHES
         is_compared = run.counted.range_at(uptime) and not self.ends_before(uptime, run)
         return bool(is_compared) and run.has_counted(event, digest, uptime) is False
 
@@ -56,7 +57,7 @@ class RunMatch(Struct, array_like=True):
         Not between runs that each have a header: those of a crash loop share a pause now and then.
         """
         is_restart = reading and reading is not run and reading.has_header and run.has_header
-        if is_restart and run.has_vague_events and self.matches < VAGUE_MATCHES:
+        if is_restart and run.has_only_undated_cycles and self.matches < CYCLE_MATCHES:
             return False
         if self.matches > self.misses:
             return True
@@ -81,7 +82,7 @@ class Overlap(Struct, omit_defaults=True):
         """Add the event, unless it lies outside the counted time that is being compared."""
         digest, is_inside = event_hash(event, ended), False
         for run in self._compared(index):
-            if run.has_vague_events and self.runs[run.id].is_ruled_out_by(event, digest, run):
+            if self.runs[run.id].is_ruled_out_by(event, digest, run):
                 self._refute(run)
         if self.events and self._is_known_elsewhere(digest, ended, index):
             self.presumed = False
@@ -127,10 +128,17 @@ class Overlap(Struct, omit_defaults=True):
         """Then a copy of that run begins here, and this comparison is over."""
         others = (run for run in index.latest_undated() if run.id not in self.refuted)
         is_known = any(run.knows(digest, ended) for run in others)
-        return is_known and not any(run.knows(digest, ended) for run in self._compared(index))
+        return is_known and not any(_may_know(run, digest, ended) for run in self._compared(index))
 
     def _compared(self, index: RunIndex) -> list[Run]:
         return list(filter(None, map(index.get, self.runs)))
+
+
+def _may_know(run: Run, digest: int, ended: EndTime) -> bool:
+    """Another run may know a cycle by chance, while its own has only a filter left of it."""
+    if run.has_only_undated_cycles and ended.uptime is not None:
+        return run.counted.has(digest, ended.uptime) is not False
+    return run.knows(digest, ended)
 
 
 def _lacks(run: Run, event: Event) -> bool:

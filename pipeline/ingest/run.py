@@ -81,8 +81,8 @@ class Run(Struct, omit_defaults=True):
         return bool(self.by_uptime) and self.origin is None
 
     @property
-    def has_vague_events(self) -> bool:
-        """Undated cycles, as ZGC's. Its timer often makes those of a crash loop agree."""
+    def has_only_undated_cycles(self) -> bool:
+        """As ZGC under plain -Xlog:gc. Its timer often makes the cycles of two runs agree."""
         return self.setup.hides_pauses and self.is_undated
 
     @property

@@ -116,7 +116,7 @@ def zgc_crash_loop(n_runs, n_cycles):
     return list(runs.values())
 
 
-@pytest.mark.parametrize("n_cycles", [2, 3, 20])
+@pytest.mark.parametrize("n_cycles", [2, 3, 80])
 @pytest.mark.parametrize("layout", ["one file", "and its copy", "a file each", "bare lines"])
 def test_each_run_of_a_zgc_crash_loop_counts_once(n_cycles, layout, tmp_path):
     runs = zgc_crash_loop(30, n_cycles)
