@@ -1,7 +1,11 @@
 """The next flags for canaries follow from the findings and from what was tried."""
 
+import pytest
+from msgspec.structs import replace
+
 from pipeline.history.proposals import proposals
 from pipeline.history.schema import DAY
+from pipeline.model.finding import Finding
 from pipeline.model.jvm import Jvm
 from tests.history.test_comparisons import fleet, ran
 from tests.support.history import selection
@@ -74,3 +78,15 @@ def test_a_young_canary_is_waited_for_and_other_code_proves_nothing(store):
     assert proposal(store).action == "wait"
     fleet(store, *usual(T0 + DAY))
     assert proposal(store).action == "try"
+
+
+@pytest.mark.parametrize(("host", "action"), [("a", "none"), ("twin", "try")])
+def test_a_leak_counts_only_for_its_own_jvm_where_two_share_a_run_id(store, host, action):
+    runs = usual()
+    jvm = next(record for record in runs[0] if isinstance(record, Jvm))
+    words = {"episode": "leak", "code": "memory-leak", "summary": "It leaks.", "advice": ""}
+    times = dict.fromkeys(("start", "last_seen"), jvm.start)
+    leak = Finding(**words, **times, severity="critical", evidence={}, source="log", run=jvm.run)
+    leak.label(replace(jvm.labels, host=host))
+    fleet(store, *runs, [leak])
+    assert proposal(store).action == action
