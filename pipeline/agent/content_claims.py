@@ -7,8 +7,8 @@ from pathlib import PurePath
 
 from pipeline.agent.file_identity import file_identity
 from pipeline.agent.filebeat import FileLine
-from pipeline.agent.path_claims import LogPathClaims, PathClaim
-from pipeline.agent.sent_lines import SentLines, digests_of
+from pipeline.agent.line_digests import DigestFolder, DigestWriter
+from pipeline.agent.path_claims import LogPathClaims, PathClaim, is_pipe_path
 from pipeline.files.signature import OpeningLines, SignatureFinder
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels
@@ -19,10 +19,9 @@ _RENEWAL_SECONDS = 86_400  # a claim that is not used lapses
 
 @dataclass
 class _SentFile:
+    digests: DigestWriter
     opening: OpeningLines = field(default_factory=OpeningLines)
     claimed_at: float = -math.inf
-    recorded: int = 0  # lines
-    unrecorded: list[int] = field(default_factory=list)  # digests, until there is a signature
 
 
 class ContentClaims:
@@ -33,7 +32,7 @@ class ContentClaims:
 
     def __init__(self, paths: LogPathClaims) -> None:
         self._paths = paths
-        self.sent = SentLines(paths.folder.with_name("lines"), paths.brokers, paths.topic)
+        self.digests = DigestFolder(paths.folder.with_name("lines"), paths.brokers, paths.topic)
         self._files: dict[tuple[Labels, str, str], _SentFile] = {}  # the least recent first
 
     def of_signature(self, labels: Labels, signature: str) -> str | None:
@@ -60,27 +59,20 @@ class ContentClaims:
     def note_sent(self, labels: Labels, path: str, line: FileLine) -> None:
         """A followed file has no pause when it is opened, so the claim comes from what is sent."""
         file, texts = self._file_of(labels, line), list(filter(None, line.text.split("\n")))
-        found = file.opening.whole
-        earliest, was_searching = found.earliest, file.opening.is_searching
+        found, earliest = file.opening.whole, file.opening.whole.earliest
         file.opening.read(texts)
         if found.earliest and not (earliest or found.signature):
             self._paths.record(labels, _in_place(PurePath(path), found.earliest), path)
-        if not found.signature:
-            file.unrecorded = [*file.unrecorded, *digests_of(texts)] if found.is_searching else []
-            return
-        if time.monotonic() - file.claimed_at > _RENEWAL_SECONDS:
+        if found.signature and time.monotonic() - file.claimed_at > _RENEWAL_SECONDS:
             self._paths.record(labels, _anywhere(found.signature), path)
             file.claimed_at = time.monotonic()
-        record = self.sent.record_of(labels, found.signature, line.fingerprint)
-        if was_searching:
-            self.sent.write_opening(record, file.opening.lines)
-        self.sent.write_lines(record, file.recorded, new := [*file.unrecorded, *digests_of(texts)])
-        file.recorded, file.unrecorded = file.recorded + len(new), []
+        if labels.jvm or not is_pipe_path(path):  # or a sample would put its log among other JVMs
+            file.digests.add(texts, file.opening)
 
     def _file_of(self, labels: Labels, line: FileLine) -> _SentFile:
         file = self._files.pop(key := (labels, line.path, line.fingerprint), None)
         if not file or line.offset == 0:  # all logs of one JDK 8 build have one fingerprint
-            file = _SentFile()
+            file = _SentFile(DigestWriter(self.digests, labels))
         self._files[key] = file
         if len(self._files) > _MOST_FILES:
             del self._files[next(iter(self._files))]

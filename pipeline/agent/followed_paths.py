@@ -54,22 +54,22 @@ class FollowedPaths:
             return None
         start, modified = start_of(file), file.modified
         if not chosen:
-            shipped = self._paths.by_content(content := ScannedFile(file))
-            chosen = shipped or self._for_new_content(content, start)
-            self._paths.record(content, chosen, is_new=not shipped)
+            shipped = self._paths.by_content(scanned := ScannedFile(file))
+            chosen = shipped or self._for_new_content(scanned, start)
+            self._paths.record(scanned, chosen, is_new=not shipped)
         # A follower opens old rotated files too.
         if not (latest := self._latest.get(name_of(file))) or modified >= latest.modified:
             self._latest[name_of(file)] = _LatestFile(chosen, start, modified)
         return chosen
 
-    def _for_new_content(self, content: ScannedFile, start: FileStart) -> str:
-        file = content.file
+    def _for_new_content(self, scanned: ScannedFile, start: FileStart) -> str:
+        file = scanned.file
         if (latest := self._latest.get(name_of(file))) and goes_on(start, latest.start):
             return latest.path
         original = self._originals.get(name_of(file))
         if original and (name_of(file) in self._forms or _is_copy_again(file, original)):
-            return self._paths.by_place(original, [content])
-        return self._paths.by_place(file, [content])
+            return self._paths.by_place(original, [scanned])
+        return self._paths.by_place(file, [scanned])
 
 
 def _awaits_first_row(path: Path) -> bool:

@@ -25,10 +25,12 @@ class Tail:
     Its first and latest bytes are remembered, to notice a rewrite and to recognise a copy.
     """
 
-    def __init__(self, path: PurePath, opened: io.FileIO | None = None) -> None:
+    def __init__(
+        self, path: PurePath, opened: io.FileIO | None = None, fingerprint: str = ""
+    ) -> None:
         self._file = opened or io.FileIO(path)
         self.inode = self.stat().st_ino
-        self._splitter = LineSplitter(str(path))
+        self._splitter = LineSplitter(str(path), fingerprint)
         self._offset = 0
         self._first = self._latest = b""
         self._first_offset = 0

@@ -7,8 +7,8 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from pipeline.agent.content_claims import ContentClaims
+from pipeline.agent.earlier_logs import EarlierLogs
 from pipeline.agent.jstat_claims import JstatFile, JstatPathClaims
-from pipeline.agent.overlaps import Overlaps
 from pipeline.agent.path_claims import LogPathClaims, real_path
 from pipeline.files.jstat_rows import header_of, jstat_form
 from pipeline.files.logs import Log, start_of
@@ -33,14 +33,14 @@ class ScannedFile:
     """What a file is known by. It is read once, since that may take the whole file."""
 
     def __init__(self, file: LogFile, previous: LogFile | None = None) -> None:
-        self.file, self.real, self._previous = file, real_path(file.path), previous
-        self.found = SignatureFinder(lines_of(file))
+        self.file, self.real = file, real_path(file.path)
+        # A file may have been rotated between jstat's header and its first row.
+        self._header = (previous and not jstat_form(previous) and header_of(previous)) or ""
+        self.found = SignatureFinder(chain([self._header], lines_of(file)))
 
     @cached_property
     def jstat(self) -> JstatFile | None:
-        """A file may have been rotated between jstat's header and its first row."""
-        header = (file := self._previous) and not jstat_form(file) and header_of(file)
-        return JstatFile.of(self.file, header or "")
+        return JstatFile.of(self.file, self._header)
 
 
 class LogPaths:
@@ -53,53 +53,53 @@ class LogPaths:
     def __init__(self, places: LogPathClaims, contents: ContentClaims, labels: Labels) -> None:
         self._places, self._contents, self._labels = places, contents, labels
         self._jstat = JstatPathClaims(places, labels)
-        self.overlaps = Overlaps(places, contents, labels)
+        self._earlier = EarlierLogs(places, contents, labels)
 
     def choose(self, logs: Sequence[Log]) -> dict[LogFile, ChosenPath]:
         runs = [run for log in logs for run in self._runs_of(log)]
         new = (run for run in runs if not any(map(self.by_content, run)))
-        overlaps = self.overlaps.of_files([content.file for run in new for content in run])
+        overlaps = self._earlier.paths_of([scanned.file for run in new for scanned in run])
         chosen = {}
         for run in runs:
-            shipped = {content: self.by_content(content) for content in run}
+            shipped = {scanned: self.by_content(scanned) for scanned in run}
             known = {
-                content: path or overlaps.get(content.file) for content, path in shipped.items()
+                scanned: path or overlaps.get(scanned.file) for scanned, path in shipped.items()
             }
             path = next(filter(None, known.values()), None) or self.by_place(run[0].file, run)
-            for content in run:
-                own = chosen[content.file] = ChosenPath(known[content] or path, run[0].file)
-                self.record(content, own.path, is_new=not shipped[content])
+            for scanned in run:
+                own = chosen[scanned.file] = ChosenPath(known[scanned] or path, run[0].file)
+                self.record(scanned, own.path, is_new=not shipped[scanned])
         return chosen
 
-    def by_content(self, content: ScannedFile) -> str | None:
-        return self._contents.claimed(self._labels, content.real, content.found)
+    def by_content(self, scanned: ScannedFile) -> str | None:
+        return self._contents.claimed(self._labels, scanned.real, scanned.found)
 
     def by_place(self, place: LogFile, run: Sequence[ScannedFile]) -> str:
         """The path of that file's place, unless another JVM's jstat has it."""
         real, wanted = real_path(place.path), place.path.absolute()
         path = self._places.claim(self._labels, real, wanted)
-        ours = JstatFile.joined([content.jstat for content in run if content.jstat])
+        ours = JstatFile.joined([scanned.jstat for scanned in run if scanned.jstat])
         if not (ours and (holder := self._jstat.other_holder(path, ours))):
             return path
         if ours.extent.modified < holder.modified:
             real /= "earlier"  # the later JVM keeps the place
         return self._places.claim(self._labels, real, wanted, anew=True)
 
-    def record(self, content: ScannedFile, path: str, is_new: bool) -> None:
-        if content.jstat:
-            self._jstat.record(content.file, content.jstat, path, is_new)
-        self._contents.claim(self._labels, content.real, content.found, path)
-        if without_rotation(path) != name_of(content.file):
-            self._contents.claim_in_place(self._labels, content.real, content.found, path)
+    def record(self, scanned: ScannedFile, path: str, is_new: bool) -> None:
+        if scanned.jstat:
+            self._jstat.record(scanned.file, scanned.jstat, path, is_new)
+        self._contents.claim(self._labels, scanned.real, scanned.found, path)
+        if without_rotation(path) != name_of(scanned.file):
+            self._contents.claim_in_place(self._labels, scanned.real, scanned.found, path)
 
     def _runs_of(self, log: Log) -> list[list[ScannedFile]]:
         scanned = {
             file: ScannedFile(file, previous)
             for previous, file in zip([None, *log], log, strict=False)
         }
-        # Files of one name share a path anyway, unless they are jstat's and pass for two JVMs'.
-        may_part = len({(name_of(file), file.jstat_series) for file in log}) > 1
-        pairs = list(files_of_one_jvm(log)) if may_part else []
+        # Files of one name get one path anyway, unless they look like the jstat of two JVMs.
+        has_one_path = len({(name_of(file), file.jstat_series) for file in log}) == 1
+        pairs = [] if has_one_path else list(files_of_one_jvm(log))
         ranked = _original_first(log, set(chain.from_iterable(pairs)))
         ranked.sort(key=lambda file: not self._places.claimed(self._labels, real_path(file.path)))
         runs = _runs(ranked, [*pairs, *_continuations(log), *_in_one_series(scanned.values())])
@@ -126,7 +126,7 @@ def _continuations(log: Log) -> Iterator[Pair]:
         own = latest.pop(name_of(file), None)
         candidates = filter(None, (own, *reversed(latest.values())))
         earlier = next((f for f in candidates if goes_on(start, starts[f])), None)
-        if earlier and not header_of(file):  # jstat's, which has no row yet to show it by
+        if earlier and not header_of(file):  # a header of jstat with no rows passes for headless
             yield earlier, file
         latest[name_of(file)] = file
 

@@ -15,6 +15,7 @@ from pipeline.model.labels import Labels
 
 # Workers forget a log after this time, and would count its lines again.
 REMEMBERED_SECONDS = 30 * 86_400
+STDIN_PATH = "/stdin"
 _CLAIMS_PER_SWEEP = 1000
 
 
@@ -122,6 +123,11 @@ def path_in(log: str, file: PurePath) -> str:
     """What a file is shipped as, if its log goes under that path. A rotated one keeps its name."""
     is_own = without_rotation(os.path.normpath(file)) == without_rotation(log)
     return str(file) if is_own else log
+
+
+def is_pipe_path(path: str) -> bool:
+    """Such a path goes to one JVM after another, as their pipes come and go."""
+    return path.startswith((STDIN_PATH, "/dev/stdin", "/dev/fd/", "/proc/self/fd/"))
 
 
 def real_path(path: Path) -> Path:

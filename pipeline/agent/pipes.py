@@ -14,9 +14,11 @@ from typing import IO
 from msgspec.structs import replace
 
 from pipeline.agent.claims import ClaimsFolder
+from pipeline.agent.content_claims import ContentClaims
+from pipeline.agent.earlier_logs import EarlierLogs
 from pipeline.agent.filebeat import FileLine, LineSplitter
 from pipeline.agent.last_line import lines_by_block
-from pipeline.agent.overlaps import Overlaps
+from pipeline.agent.path_claims import STDIN_PATH
 from pipeline.files.signature import OpeningLines
 from pipeline.files.source import STDIN, LogFile
 from pipeline.model.labels import Labels
@@ -50,12 +52,13 @@ class PipeClaims(ClaimsFolder):
         return int(self._key(labels, path)[:15], 16)
 
 
-def piped_lines(pipe: LogFile, pipes: PipeClaims, overlaps: Overlaps) -> Iterator[list[FileLine]]:
+def piped_lines(
+    pipe: LogFile, labels: Labels, pipes: PipeClaims, contents: ContentClaims, logs: EarlierLogs
+) -> Iterator[list[FileLine]]:
     """As they come. A log that was shipped before keeps its path, and so does a part of it."""
-    labels, contents = overlaps.labels, overlaps.contents
     # Each standard input is a file of its own, whatever it begins with.
     is_stdin = pipe.path == STDIN
-    path = "/stdin" if is_stdin else str(pipe.path.absolute())
+    path = STDIN_PATH if is_stdin else str(pipe.path.absolute())
     batches = lines_by_block(pipe, LineSplitter(path, uuid.uuid4().hex if is_stdin else ""))
     given = path if labels.jvm else None  # the user has said whose lines these are
     opening, held, first_lines = OpeningLines(), "", list[FileLine]()
@@ -67,7 +70,7 @@ def piped_lines(pipe: LogFile, pipes: PipeClaims, overlaps: Overlaps) -> Iterato
                 continue
             first_lines += lines
             opening.read(line.text for line in lines)
-            earlier = contents.claimed(labels, PurePath(path), finder) or overlaps.of_pipe(opening)
+            earlier = contents.claimed(labels, PurePath(path), finder) or logs.path_of_pipe(opening)
             # Lines can't wait for a first pause, so they go again if that shows another path.
             if is_moved := not held or earlier not in (None, held):
                 claim.close()

@@ -2,18 +2,20 @@
 
 import io
 import time
-from collections.abc import Callable, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from pipeline.agent.filebeat import LineSplitter
+from pipeline.agent.earlier_logs import EarlierLogs
+from pipeline.agent.filebeat import FileLine, LineSplitter
 from pipeline.agent.followed_paths import FollowedPaths
 from pipeline.agent.follower import Follower, Tail
 from pipeline.agent.last_line import lines_by_block
 from pipeline.agent.log_paths import ChosenPath, LogPaths
-from pipeline.agent.path_claims import path_in, real_path
+from pipeline.agent.path_claims import is_pipe_path, path_in, real_path
 from pipeline.agent.pipes import piped_lines
 from pipeline.agent.shipper import Shipper
 from pipeline.errors import UserError
@@ -49,7 +51,7 @@ class Shipment:
                     path = _path_for(shipper, paths[file].path, file.path.absolute())
                     batches = lines_by_block(file, LineSplitter(path))
                 else:
-                    batches = piped_lines(file, shipper.pipes, _log_paths(shipper).overlaps)
+                    batches = _piped_lines(shipper, file)
                 for lines in batches:
                     shipper.send(lines)
 
@@ -103,11 +105,19 @@ def _choose_paths(logs: Sequence[Log], shipper: Shipper) -> dict[LogFile, Chosen
     return _log_paths(shipper).choose([[f for f in log if not f.is_pipe] for log in logs])
 
 
+def _piped_lines(shipper: Shipper, pipe: LogFile) -> Iterator[list[FileLine]]:
+    logs = EarlierLogs(shipper.paths, shipper.contents, shipper.labels)
+    return piped_lines(pipe, shipper.labels, shipper.pipes, shipper.contents, logs)
+
+
 def _path_for(shipper: Shipper, log: str, file: Path) -> str:
     shipper.envelopes.note_place(path := path_in(log, file), file)
     return path
 
 
 def _tail(shipper: Shipper, paths: FollowedPaths, file: Path) -> Tail | None:
-    log = paths.path_of(file)
-    return Tail(Path(_path_for(shipper, log, file)), io.FileIO(file)) if log else None
+    if not (log := paths.path_of(file)):
+        return None
+    # Another JVM's log may be followed under a pipe's path too, and have the same first line.
+    fingerprint = uuid.uuid4().hex if is_pipe_path(log) else ""
+    return Tail(Path(_path_for(shipper, log, file)), io.FileIO(file), fingerprint)

@@ -10,7 +10,7 @@ from pipeline.model.event import Event
 
 MISSES = 2  # events with no match between them, that a run would have logged but did not
 HITS = 8  # events in a row that pass its Bloom filter, which is as good as one known hash
-CYCLE_MATCHES = 3  # undated cycles in a row, which chance seldom gives
+SURE_COLLECTIONS = 5  # that must match in a run where one may match by chance
 
 
 class RunMatch(Struct, array_like=True):
@@ -21,6 +21,7 @@ class RunMatch(Struct, array_like=True):
     matches: int = 0
     misses: int = 0  # since the latest match
     hits: int = 0  # since that, or the latest event that the run lacks
+    collections: int = 0  # the pauses or cycles among the matches
 
     def note(self, event: Event, digest: int, position: float, run: Run) -> None:
         counted = run.has_counted(event, digest, position)
@@ -28,6 +29,7 @@ class RunMatch(Struct, array_like=True):
         if counted or self.hits == HITS:
             # Sizes and durations do recur, so with no clock it takes two known events in a row.
             self.matches += run.has_clock or (self.follows_match and position - 1 == self.position)
+            self.collections += _is_collection(event, run)
             self.follows_match, self.misses, self.hits = True, 0, 0
         elif counted is False:
             self.hits = 0  # or chance alone would add up to a match
@@ -41,15 +43,21 @@ class RunMatch(Struct, array_like=True):
             return False
         return run.counted.range_at(position) is not run.counted.range_at(self.position)
 
+    def may_be_chance(self, run: Run) -> bool:
+        return run.may_match_by_chance and self.collections < SURE_COLLECTIONS
+
     def is_ruled_out_by(self, event: Event, digest: int, run: Run) -> bool:
-        """Undated cycles agree by chance, so it is enough that the run had another cycle there."""
+        """While the matches may be chance, one collection that the run lacks outweighs them."""
         uptime = EndTime.of(event).uptime
-        if uptime is None or not (run.has_only_undated_cycles and event.kind == "cycle"):
+        if uptime is None or not (self.may_be_chance(run) and _is_collection(event, run)):
             return False
-        if uptime > (run.observed.last or 0):
-            return event.gc_id == run.observed.last_id and self.matches < CYCLE_MATCHES
-        is_compared = run.counted.range_at(uptime) and not self.ends_before(uptime, run)
-        return bool(is_compared) and run.has_counted(event, digest, uptime) is False
+        if run.has_counted(event, digest, uptime) is not False:
+            return False
+        if event.kind == "cycle" and event.gc_id == run.observed.last_id:
+            return True  # it has a cycle of that id, if only a moment sooner
+        # Several events may share a range's last stamp, and a file may end among them.
+        counted = run.counted.range_at(uptime)
+        return bool(counted and uptime < counted.last and not self.ends_before(uptime, run))
 
     def proves(self, run: Run, reading: Run | None) -> bool:
         """With no clock, one known event is enough where two files share just a line.
@@ -57,7 +65,7 @@ class RunMatch(Struct, array_like=True):
         Not between runs that each have a header: those of a crash loop share a pause now and then.
         """
         is_restart = reading and reading is not run and reading.has_header and run.has_header
-        if is_restart and run.has_only_undated_cycles and self.matches < CYCLE_MATCHES:
+        if is_restart and self.may_be_chance(run):
             return False
         if self.matches > self.misses:
             return True
@@ -135,8 +143,8 @@ class Overlap(Struct, omit_defaults=True):
 
 
 def _may_know(run: Run, digest: int, ended: EndTime) -> bool:
-    """Another run may know a cycle by chance, while its own has only a filter left of it."""
-    if run.has_only_undated_cycles and ended.uptime is not None:
+    """Where another run may match by chance, it is enough that a Bloom filter has the event."""
+    if run.may_match_by_chance and ended.uptime is not None:
         return run.counted.has(digest, ended.uptime) is not False
     return run.knows(digest, ended)
 
@@ -153,4 +161,11 @@ def _would_have(run: Run, event: Event, position: float) -> bool:
     """Another log of the same JVM may have more tags, and so more kinds of event."""
     if event.kind == "safepoint":  # several may share a stamp, and a file may end among them
         return run.has_all_safepoints_at(position) and run.counted.is_well_inside(position)
-    return event.kind == ("cycle" if run.setup.hides_pauses else "pause")
+    return _is_collection(event, run)
+
+
+def _is_collection(event: Event, run: Run) -> bool:
+    """Of the kind that every log of this run has. The cycles of ZGC's generations are details."""
+    if run.setup.hides_pauses:
+        return event.kind == "cycle" and not event.name.endswith(" Generation")
+    return event.kind == "pause"

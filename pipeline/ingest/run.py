@@ -81,9 +81,10 @@ class Run(Struct, omit_defaults=True):
         return bool(self.by_uptime) and self.origin is None
 
     @property
-    def has_only_undated_cycles(self) -> bool:
-        """As ZGC under plain -Xlog:gc. Its timer often makes the cycles of two runs agree."""
-        return self.setup.hides_pauses and self.is_undated
+    def may_match_by_chance(self) -> bool:
+        """With no dates, a pause of microseconds or an untimed cycle is like other JVMs' too."""
+        has_short_pauses = self.setup.collector in ("ZGC", "Shenandoah")
+        return self.is_undated and (has_short_pauses or self.setup.hides_pauses)
 
     @property
     def was_live(self) -> bool:

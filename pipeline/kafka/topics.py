@@ -1,5 +1,6 @@
 """The topics of a namespace: their names, and creating and checking them."""
 
+import logging
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -43,6 +44,8 @@ _TUNING = {
     "min.cleanable.dirty.ratio": (),
     "delete.retention.ms": (),
 }
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -123,10 +126,7 @@ def ensure_topics(settings: Settings) -> None:
     if settings.create_topics:
         with suppress(RefusedError, DeniedError):  # workers can do without them
             create_profiler_topics(settings)
-        admin = Admin(settings)
-        with suppress(RefusedError, DeniedError):  # then `topics --check` names it
-            for name in _compacted(admin, [topics.sink("jvms")]):  # as formats 1 and 2 made it
-                admin.set_config(name, _UNCOMPACTED)
+        _stop_compacting(Admin(settings), topics.sink("jvms"))
 
 
 def create_topics(settings: Settings) -> list[str]:
@@ -157,6 +157,16 @@ def _ensure(settings: Settings, topics: list[Topic], needs: TopicOperations) -> 
     # Asked afresh even of new topics: another worker may have made them, with other settings.
     if faults := list(_faults(admin, settings, topics, needs)):
         raise UserError("\n".join(faults))
+
+
+def _stop_compacting(admin: Admin, name: str) -> None:
+    """Only as formats 1 and 2 set it up. Under another policy, retention may never have run."""
+    try:
+        if _compacted(admin, [name]).get(name) == _KEYED_SINK["cleanup.policy"]:
+            admin.set_config(name, _UNCOMPACTED)
+            log.info("Switched off the compaction of %s, which could drop a JVM's record.", name)
+    except (RefusedError, DeniedError) as error:
+        log.warning("Set cleanup.policy=delete on %s, or it may lose records. %s", name, error)
 
 
 def _create_missing(admin: Admin, topics: list[Topic], needs: TopicOperations) -> list[str]:

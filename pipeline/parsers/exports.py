@@ -30,9 +30,11 @@ _JVM_LINE = lazy(
     rf"\[(?:\d|info|gc)|GC\(|Using |{DATE}: |\d{{1,10}}[.,]\d{{3}}: | *+\[[A-Z]| *+<|\{{Heap"
     r"|Total time for|Application time|CommandLine flags|OpenJDK|Java HotSpot"
 )
-# Titles with no quotes: message,@timestamp,kubernetes.pod_name
-_TITLES = lazy(r"[@A-Za-z_][\w.@ -]{0,99}+(?:(?P<delimiter>[,;])[@A-Za-z_][\w.@ -]{0,99}+)++\Z")
-_OWN_COMMA = lazy(r", |(?<=\d),\d{1,7}(?![\d:/-])")
+# Titles with no quotes: message,@timestamp,Time (UTC),labels.app.kubernetes.io/name
+_TITLE = r"[@A-Za-z_][\w.@ ()/-]{0,99}+"
+_TITLES = lazy(rf"\ufeff?{_TITLE}(?:(?P<delimiter>[,;]){_TITLE})++\Z")
+# A comma of the JVM's own: 0K->1024K(2048K), 0.0034 secs | 30M->11M(100M) 5,123ms
+_OWN_COMMA = lazy(r", |(?<=\d),\d++(?: ?(?:[mnu]?s|secs|[KMG]B?)\b|[%/]|: )")
 # A row that may be an export's: {"line":"... | 12:00:00,"... | 12:00:00;[0.006s]...
 _ROW = lazy(rf'^\s*+(?:\[\s*+)?[{{"]|\t|[,;](?:"|{_JVM_LINE.pattern})')
 # GC output that is known only at the beginning of a line: "Using Serial" | "S0C S1C ... YGC"
@@ -106,16 +108,20 @@ class TableExport(Struct, tag="table", omit_defaults=True):
             if cell and _holds_log(cell, is_gc_output, is_in_place):
                 self.proofs += _PROVING_ROWS if _is_quoted(cell) and not _is_open(cell) else 1
                 self.inner = self.inner or _json_shown_by(_text_of(cell), is_gc_output)
-            elif not (cell and self._fits(cell)) and is_gc_output(row):
+            elif not (cell and self._fits(cell, len(cells))) and is_gc_output(row):
                 self.is_false = True
                 return None
         if not cell or not (self.proofs or _is_open(cell)):
             return None
         return cell if _is_quoted(cell) or len(cells) == self.width else None
 
-    def _fits(self, cell: Cell) -> bool:
+    def _fits(self, cell: Cell, width: int) -> bool:
         """Whether it may hold a line of the log, although that proves nothing."""
-        return _is_quoted(cell) or bool(self.proofs and _JVM_LINE.match(cell["plain"]))
+        if _is_quoted(cell):
+            return True
+        if self.has_titles:  # an application's line may have passed for those
+            return width == self.width and bool(self.proofs) and _may_end_line(cell)
+        return bool(self.proofs and _JVM_LINE.match(cell["plain"]))
 
 
 Export = TableExport | JsonExport

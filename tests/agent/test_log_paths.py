@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
-from pipeline.agent import overlaps, sent_lines, shipment
+from pipeline.agent import earlier_logs, line_digests, shipment
 from pipeline.agent.filebeat import FilebeatFields
 from pipeline.agent.shipper import Shipper
 from pipeline.ingest.log_names import without_rotation
@@ -266,12 +266,28 @@ def test_a_part_that_is_piped_counts_once(topic, log, start, first):
     assert topic.counts() == [30]
 
 
-def test_a_log_counts_once_after_a_part_of_it_was_piped(topic, log):
+@pytest.mark.parametrize(("jvm", "counts"), [("shop-1", [20]), (None, [5, 20])])
+def test_a_log_takes_the_path_of_a_piped_part_only_if_that_is_one_jvm_s(topic, log, jvm, counts):
     write(log, header(), pauses(20))
     with pipe_of(pauses(5, first=10)) as pipe:
-        topic.ship(pipe)
-    topic.ship(log)
-    assert topic.counts() == [20]
+        topic.ship(pipe, jvm=jvm)
+    topic.ship(log, jvm=jvm)
+    assert topic.counts() == counts
+
+
+def test_two_logs_whose_beginnings_were_piped_are_followed_with_no_loss(topic, log, other):
+    logs = {file: header(None) + pauses(20, ms, start=None) for file, ms in ((log, 9), (other, 11))}
+    for file, lines in logs.items():
+        write(file, lines[:10])
+        with pipe_of(lines[:8]) as pipe:
+            topic.ship(pipe)
+
+    @topic.follow(*logs)
+    def _():
+        for at in range(10, len(logs[log])):
+            yield [write(file, [lines[at]], mode="a") for file, lines in logs.items()]
+
+    assert topic.counts() == [40]
 
 
 def two_logs(topic, log):
@@ -289,15 +305,18 @@ def two_logs(topic, log):
 def test_only_the_latest_logs_are_read_again(topic, log, other, monkeypatch, limit, is_latest):
     logs, unshipped = two_logs(topic, log), pauses(5, start=T0 + 1000 * is_latest, first=20)
     write(logs[is_latest], unshipped, mode="a")
-    monkeypatch.setattr(overlaps, limit, 1 if "FILES" in limit else logs[1].stat().st_size)
+    monkeypatch.setattr(earlier_logs, limit, 1 if "FILES" in limit else logs[1].stat().st_size)
     write(other, unshipped)
     topic.ship(other)
     assert (str(other) not in topic.paths()) == is_latest
 
 
+@pytest.mark.parametrize(
+    "limit", [("_MOST_FILES", 1), ("_FOLDER_BYTES", 600), ("REMEMBERED_SECONDS", 30)]
+)
 @pytest.mark.parametrize("is_latest", [True, False])
-def test_only_the_latest_logs_keep_their_digests(topic, log, other, monkeypatch, is_latest):
-    monkeypatch.setattr(sent_lines, "_FOLDER_BYTES", sent_lines._SMALLEST_BYTES)
+def test_only_the_latest_logs_keep_their_digests(topic, log, other, monkeypatch, limit, is_latest):
+    monkeypatch.setattr(line_digests, *limit)
     for file in two_logs(topic, log):
         file.unlink()
     write(other, pauses(5, start=T0 + 1000 * is_latest, first=10))
@@ -306,7 +325,7 @@ def test_only_the_latest_logs_keep_their_digests(topic, log, other, monkeypatch,
 
 
 def test_a_long_log_keeps_the_digests_of_its_latest_lines(topic, log, other, monkeypatch):
-    monkeypatch.setattr(sent_lines, "_RECORD_LINES", 400)
+    monkeypatch.setattr(line_digests, "_MOST_LINES", 400)
     write(log, header(), pauses(2000))
     for _ in range(2):
         topic.ship(log)
@@ -335,6 +354,16 @@ def test_a_file_with_only_jstat_s_header_does_not_join_two_jvms(topic, log):
     topic.ship(log.parent)
     assert topic.counts() == [run["pause_count"] for run in analyzed([log.parent])["runs"]]
     assert topic.counts() == [19, 9]
+
+
+def test_jstat_whose_header_is_in_a_file_of_its_own_may_be_shipped_again_and_again(topic, log):
+    write(lone := log.with_name("gc.log.2"), [GCUTIL])
+    os.utime(lone, (T0,) * 2)
+    jstat(log.with_name("gc.log.1"), range(100, 111), mode="a")
+    jstat(log, range(5, 23), T0 + 2000)
+    for _ in range(3):
+        topic.ship(log.parent)
+    assert topic.counts() == [10, 17]
 
 
 def test_a_part_of_jstat_counts_once(topic, log, other):

@@ -262,6 +262,15 @@ def test_an_applications_titles_make_no_export_of_lines_with_commas(name, titles
         assert list(items_of([titles, *lines])) == list(items_of(lines)), start
 
 
+@pytest.mark.parametrize("title", ["pid", "Time (UTC)", "labels.app.kubernetes.io/name"])
+@pytest.mark.parametrize("cell", ["4711", "10.1.2.3", "3fa9c2d1e0b4", "31.01.2026 12:00:00"])
+def test_any_cell_may_follow_a_log_in_the_first_column(title, cell):
+    lines = CASES["jdk17-g1-leak"]["paths"][0].read_text().splitlines()[:100]
+    csv.writer(out := io.StringIO()).writerows([line, cell] for line in lines)
+    rows = [f"\ufeffmessage,{title}", *out.getvalue().splitlines()]
+    assert list(items_of(rows)) == list(items_of(lines))
+
+
 def test_a_profiler_s_record_costs_an_export_no_line(tmp_path):
     lines = [*header(), *pauses(5), '{"processUuid":"a"}']
     (tmp_path / "gc.json").write_text(EXPORTS["json with a stream"](lines))

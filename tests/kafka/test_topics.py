@@ -66,6 +66,15 @@ def test_a_worker_stops_the_compaction_of_runs_that_an_earlier_release_set_up(cl
     wait_for(lambda: not topic_faults(cluster.settings), "the new policy")
 
 
+def test_a_worker_leaves_runs_that_an_operator_keeps_for_good(cluster, caplog):
+    name = cluster.topics.sink("jvms")
+    create(cluster, NewTopic(name, 2, config={"cleanup.policy": "compact"}))
+    with caplog.at_level("INFO"):
+        ensure_topics(cluster.settings)
+    assert name not in caplog.text
+    assert Admin(cluster.settings).config([name], "cleanup.policy") == {name: "compact"}
+
+
 def test_check_names_each_fault(cluster):
     topics = cluster.topics
     create(

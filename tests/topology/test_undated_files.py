@@ -7,7 +7,7 @@ import pytest
 
 from pipeline.model.event import Event
 from tests.support.corpus import analyzed
-from tests.support.logs import cycles, decorators, filebeat, pause
+from tests.support.logs import cycles, decorators, filebeat, line, pause
 from tests.support.stages import Stages
 
 BANNER = "OpenJDK 64-Bit Server VM (25.392-b08) for linux-amd64 JRE (1.8.0_392-b08), built on x"
@@ -120,7 +120,7 @@ def zgc_crash_loop(n_runs, n_cycles):
 @pytest.mark.parametrize("layout", ["one file", "and its copy", "a file each", "bare lines"])
 def test_each_run_of_a_zgc_crash_loop_counts_once(n_cycles, layout, tmp_path):
     runs = zgc_crash_loop(30, n_cycles)
-    whole = [line for run in runs for line in run]
+    whole = [text for run in runs for text in run]
     files = {"and its copy": [whole, whole], "a file each": runs + runs[::3]}.get(layout, [whole])
     is_bare = layout == "bare lines"
     stages = Stages(2e9).send(whole, key=b"k", batch=5).settle() if is_bare else in_stream(files)
@@ -128,9 +128,27 @@ def test_each_run_of_a_zgc_crash_loop_counts_once(n_cycles, layout, tmp_path):
     assert on_disk(files, tmp_path)["run_count"] == 30
 
 
+@pytest.mark.parametrize("collector", ["The Z Garbage Collector", "Shenandoah"])
+def test_pauses_of_microseconds_may_agree_between_the_runs_of_a_crash_loop(collector, tmp_path):
+    chance, whole = random.Random(1), []
+    for _ in range(30):
+        whole.append(f"{decorators(0.07, None)}[info][gc] Using {collector}")
+        for n in range(12):
+            text = f"Pause Init Mark 0.01{chance.randrange(2)}ms"
+            whole.append(line(n, 0.1 * (n + 1) + chance.randrange(4) / 1000, text, None))
+    stages, result = in_stream([whole, whole]), on_disk([whole, whole], tmp_path)
+    assert (len(stages.pauses()), len(stages.jvms())) == (360, 30)
+    assert (result["summary"]["pause_count"], result["run_count"]) == (360, 30)
+
+
+def test_a_copy_may_have_a_cycle_that_its_run_lacks():
+    (run,) = zgc_crash_loop(1, 24)
+    assert len(in_stream([run[:20] + run[21:], run]).jvms()) == 1
+
+
 def test_cycles_that_differ_only_in_their_sizes_are_two_jvms():
     (run,) = zgc_crash_loop(1, 1)
-    assert len(in_stream([run, [line.replace("8M", "10M") for line in run]]).of(Event)) == 2
+    assert len(in_stream([run, [text.replace("8M", "10M") for text in run]]).of(Event)) == 2
 
 
 def scattered(seed):

@@ -7,8 +7,8 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from pipeline.agent.content_claims import ContentClaims
+from pipeline.agent.line_digests import DigestFile, digests_of
 from pipeline.agent.path_claims import LogPathClaims, real_path
-from pipeline.agent.sent_lines import SentRecord, digests_of
 from pipeline.files.signature import OpeningLines, SignatureFinder
 from pipeline.files.source import LogFile, lines_of
 from pipeline.ingest.log_names import is_compressed
@@ -23,18 +23,18 @@ Whole = TypeVar("Whole")
 
 
 @dataclass
-class Overlaps:
+class EarlierLogs:
     """One log is a part of another if the other has its opening lines."""
 
     places: LogPathClaims
     contents: ContentClaims
     labels: Labels
 
-    def of_files(self, new: Sequence[LogFile]) -> dict[LogFile, str]:
+    def paths_of(self, new: Sequence[LogFile]) -> dict[LogFile, str]:
         openings = {file: OpeningLines(lines_of(file)).lines for file in new}
         return self._of_wholes(new) | self._of_parts(openings)
 
-    def of_pipe(self, opening: OpeningLines) -> str | None:
+    def path_of_pipe(self, opening: OpeningLines) -> str | None:
         """The rest of a pipe is not known yet, so it can only be found to be a part."""
         return self._of_parts({opening: opening.lines}).get(opening)
 
@@ -43,7 +43,7 @@ class Overlaps:
         if not any(openings.values()):
             return {}
         digests = {part: set(digests_of(lines)) for part, lines in openings.items()}
-        sent = {record: record.digests() for record in self.contents.sent.records(self.labels)}
+        sent = {each: each.digests() for each in self.contents.digests.files(self.labels)}
         found = {
             part: path for part, whole in _parts_in(digests, sent) if (path := self._sent_as(whole))
         }
@@ -53,13 +53,13 @@ class Overlaps:
         return found | {part: path for part, f in _parts_in(rest, files) if (path := path_of(f))}
 
     def _of_wholes(self, new: Sequence[LogFile]) -> dict[LogFile, str]:
-        records = self.contents.sent.records(self.labels) if new else ()
-        openings = {record: record.opening() for record in records}
+        digested = self.contents.digests.files(self.labels) if new else ()
+        openings = {each: each.opening() for each in digested}
         pairs = _parts_in(openings, {file: digests_of(lines_of(file)) for file in new})
         return {whole: path for part, whole in pairs if (path := self._sent_as(part))}
 
-    def _sent_as(self, record: SentRecord) -> str | None:
-        return self.contents.of_signature(self.labels, record.signature)
+    def _sent_as(self, digested: DigestFile) -> str | None:
+        return self.contents.of_signature(self.labels, digested.signature)
 
     def _shipped_as(self, file: LogFile) -> str | None:
         found = SignatureFinder(lines_of(file))
