@@ -8,7 +8,7 @@ from pathlib import PurePath
 from pipeline.agent.file_identity import file_identity
 from pipeline.agent.filebeat import FileLine
 from pipeline.agent.line_digests import DigestFolder, DigestWriter
-from pipeline.agent.path_claims import LogPathClaims, PathClaim, is_pipe_path
+from pipeline.agent.path_claims import LogPathClaims, PathClaim
 from pipeline.files.signature import OpeningLines, SignatureFinder
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels
@@ -66,8 +66,7 @@ class ContentClaims:
         if found.signature and time.monotonic() - file.claimed_at > _RENEWAL_SECONDS:
             self._paths.record(labels, _anywhere(found.signature), path)
             file.claimed_at = time.monotonic()
-        if labels.jvm or not is_pipe_path(path):  # or a sample would put its log among other JVMs
-            file.digests.add(texts, file.opening)
+        file.digests.add(texts, file.opening)
 
     def _file_of(self, labels: Labels, line: FileLine) -> _SentFile:
         file = self._files.pop(key := (labels, line.path, line.fingerprint), None)

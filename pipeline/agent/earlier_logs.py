@@ -1,5 +1,6 @@
 """Finds the path of a log that was shipped before, and that new input is a part of or contains."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
@@ -8,15 +9,17 @@ from typing import TypeVar
 
 from pipeline.agent.content_claims import ContentClaims
 from pipeline.agent.line_digests import DigestFile, digests_of
-from pipeline.agent.path_claims import LogPathClaims, real_path
-from pipeline.files.signature import OpeningLines, SignatureFinder
+from pipeline.agent.path_claims import LogPathClaims, is_pipe_path, real_path
+from pipeline.files.signature import TIME, OpeningLines, SignatureFinder
 from pipeline.files.source import LogFile, lines_of
-from pipeline.ingest.log_names import is_compressed
+from pipeline.ingest.log_names import is_compressed, without_rotation
+from pipeline.ingest.session import file_start
 from pipeline.model.labels import Labels
 
 # Of the files that were shipped earlier, so many are compared with the new ones.
 _COMPARED_FILES, _COMPARED_BYTES = 200, 256 << 20
 _COMPRESSION_RATIO = 10
+_SURE_LINES = 5  # from the middle of a log, with a time in each. `tail -f` begins with ten.
 
 Part = TypeVar("Part")
 Whole = TypeVar("Whole")
@@ -24,7 +27,10 @@ Whole = TypeVar("Whole")
 
 @dataclass
 class EarlierLogs:
-    """One log is a part of another if the other has its opening lines."""
+    """One log is a part of another if the other has its opening lines.
+
+    An earlier log may be gone by now, or have grown. So both its digests and its files are asked.
+    """
 
     places: LogPathClaims
     contents: ContentClaims
@@ -32,36 +38,57 @@ class EarlierLogs:
 
     def paths_of(self, new: Sequence[LogFile]) -> dict[LogFile, str]:
         openings = {file: OpeningLines(lines_of(file)).lines for file in new}
-        return self._of_wholes(new) | self._of_parts(openings)
+        return self._of_wholes(new) | self._of_parts(openings) if new else {}
 
-    def path_of_pipe(self, opening: OpeningLines) -> str | None:
-        """The rest of a pipe is not known yet, so it can only be found to be a part."""
-        return self._of_parts({opening: opening.lines}).get(opening)
+    def path_of_pipe(self, first_read: Sequence[str]) -> str | None:
+        """Its lines can't wait for more, so those that it has must do."""
+        timed = set(filter(TIME.search, first_read))
+        is_enough = len(timed) >= _SURE_LINES and file_start(first_read).headless
+        opening = OpeningLines(first_read).lines or (timed if is_enough else None)
+        return self._of_parts({"pipe": opening}).get("pipe") if opening else None
 
     def _of_parts(self, openings: Mapping[Part, Set[str]]) -> dict[Part, str]:
-        """A log may be gone by now, or have lines that are not shipped yet. So both are asked."""
-        if not any(openings.values()):
-            return {}
         digests = {part: set(digests_of(lines)) for part, lines in openings.items()}
-        sent = {each: each.digests() for each in self.contents.digests.files(self.labels)}
-        found = {
-            part: path for part, whole in _parts_in(digests, sent) if (path := self._sent_as(whole))
-        }
+        sent = self._sent()
+        wholes = {each: each.digests() for each in sent}
+        found = {part: sent[whole] for part, whole in _parts_in(digests, wholes)}
         rest = {part: lines for part, lines in openings.items() if part not in found}
-        files = {f: lines_of(f) for f in _within_limits(self.places.recorded_files(self.labels))}
-        path_of = cache(self._shipped_as)
-        return found | {part: path for part, f in _parts_in(rest, files) if (path := path_of(f))}
+        pairs = _parts_in(rest, {file: lines_of(file) for file in self._files()})
+        path_of = cache(self._path_of)
+        return found | {part: path for part, whole in pairs if (path := path_of(whole))}
 
     def _of_wholes(self, new: Sequence[LogFile]) -> dict[LogFile, str]:
-        digested = self.contents.digests.files(self.labels) if new else ()
-        openings = {each: each.opening() for each in digested}
+        paths = self._samples()
+        openings = {each: each.opening() for each in paths}
         pairs = _parts_in(openings, {file: digests_of(lines_of(file)) for file in new})
-        return {whole: path for part, whole in pairs if (path := self._sent_as(part))}
+        found = {whole: paths[part] for part, whole in pairs}
+        parts = {file: OpeningLines(lines_of(file)).lines for file in self._files()}
+        on_disk = _parts_in(parts, {file: lines_of(file) for file in new if file not in found})
+        return found | {whole: path for part, whole in on_disk if (path := self._path_of(part))}
 
-    def _sent_as(self, digested: DigestFile) -> str | None:
-        return self.contents.of_signature(self.labels, digested.signature)
+    def _samples(self) -> dict[DigestFile, str]:
+        """Those with a path to themselves. One that is used again would join two JVMs' logs."""
+        sent = self._sent()
+        uses = Counter(map(without_rotation, sent.values()))
+        return {
+            each: path
+            for each, path in sent.items()
+            if uses[without_rotation(path)] == 1 and (self.labels.jvm or not is_pipe_path(path))
+        }
 
-    def _shipped_as(self, file: LogFile) -> str | None:
+    def _sent(self) -> dict[DigestFile, str]:
+        files, claimed = self.contents.digests.files(self.labels), self.contents.of_signature
+        return {each: path for each in files if (path := claimed(self.labels, each.signature))}
+
+    def _files(self) -> Iterator[LogFile]:
+        room = _COMPARED_BYTES
+        for file in islice(self.places.recorded_files(self.labels), _COMPARED_FILES):
+            size = file.size * (_COMPRESSION_RATIO if is_compressed(file.path.name) else 1)
+            if size <= room:
+                room -= size
+                yield file
+
+    def _path_of(self, file: LogFile) -> str | None:
         found = SignatureFinder(lines_of(file))
         return self.contents.claimed(self.labels, real_path(file.path), found)
 
@@ -74,12 +101,3 @@ def _parts_in(
     for whole, lines in wholes.items() if wanted else ():
         if held := wanted.intersection(lines):
             yield from ((part, whole) for part, own in parts.items() if own and own <= held)
-
-
-def _within_limits(files: Iterable[LogFile]) -> Iterator[LogFile]:
-    room = _COMPARED_BYTES
-    for file in islice(files, _COMPARED_FILES):
-        size = file.size * (_COMPRESSION_RATIO if is_compressed(file.path.name) else 1)
-        if size <= room:
-            room -= size
-            yield file

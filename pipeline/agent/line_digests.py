@@ -99,6 +99,7 @@ class DigestWriter:
         self._file = self._file or self._folder.file_for(self._labels, signature, digests[0])
         if opening.lines != self._opening:
             self._opening = opening.lines
-            self._folder.write(self._file, 0, islice(cycle(digests_of(self._opening)), KEPT_LINES))
+            padded = islice(cycle(digests_of(self._opening)), KEPT_LINES)  # to a fixed length
+            self._folder.write(self._file, 0, padded)
         self._folder.write(self._file, KEPT_LINES + self._written % _MOST_LINES, digests)
         self._written += len(digests)

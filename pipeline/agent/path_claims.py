@@ -1,6 +1,7 @@
 """The path that each log was first shipped under. Under another, a worker would count it again."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +16,7 @@ from pipeline.model.labels import Labels
 
 # Workers forget a log after this time, and would count its lines again.
 REMEMBERED_SECONDS = 30 * 86_400
-STDIN_PATH = "/stdin"
+_PIPE_PATH = re.compile(r"(?:/stdin|/dev/stdin|/dev/fd/\d+|/proc/self/fd/\d+)(?:-\d+)?")
 _CLAIMS_PER_SWEEP = 1000
 
 
@@ -127,7 +128,7 @@ def path_in(log: str, file: PurePath) -> str:
 
 def is_pipe_path(path: str) -> bool:
     """Such a path goes to one JVM after another, as their pipes come and go."""
-    return path.startswith((STDIN_PATH, "/dev/stdin", "/dev/fd/", "/proc/self/fd/"))
+    return bool(_PIPE_PATH.fullmatch(path))
 
 
 def real_path(path: Path) -> Path:

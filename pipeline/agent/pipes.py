@@ -18,8 +18,7 @@ from pipeline.agent.content_claims import ContentClaims
 from pipeline.agent.earlier_logs import EarlierLogs
 from pipeline.agent.filebeat import FileLine, LineSplitter
 from pipeline.agent.last_line import lines_by_block
-from pipeline.agent.path_claims import STDIN_PATH
-from pipeline.files.signature import OpeningLines
+from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import STDIN, LogFile
 from pipeline.model.labels import Labels
 
@@ -58,22 +57,24 @@ def piped_lines(
     """As they come. A log that was shipped before keeps its path, and so does a part of it."""
     # Each standard input is a file of its own, whatever it begins with.
     is_stdin = pipe.path == STDIN
-    path = STDIN_PATH if is_stdin else str(pipe.path.absolute())
+    path = "/stdin" if is_stdin else str(pipe.path.absolute())
     batches = lines_by_block(pipe, LineSplitter(path, uuid.uuid4().hex if is_stdin else ""))
     given = path if labels.jvm else None  # the user has said whose lines these are
-    opening, held, first_lines = OpeningLines(), "", list[FileLine]()
-    finder = opening.whole
+    finder, held, opening = SignatureFinder(), "", list[FileLine]()
     with ExitStack() as claim:
         for lines in filter(None, batches):
             if held and not finder.is_searching:
                 yield [replace(line, path=held) for line in lines]
                 continue
-            first_lines += lines
-            opening.read(line.text for line in lines)
-            earlier = contents.claimed(labels, PurePath(path), finder) or logs.path_of_pipe(opening)
+            opening += lines
+            texts = [line.text for line in lines]
+            finder.read(texts)
+            earlier = contents.claimed(labels, PurePath(path), finder)
+            if not (earlier or held):
+                earlier = logs.path_of_pipe(texts)
             # Lines can't wait for a first pause, so they go again if that shows another path.
             if is_moved := not held or earlier not in (None, held):
                 claim.close()
                 held = claim.enter_context(pipes.holding(labels, path, earlier or given))
             contents.claim_in_place(labels, PurePath(path), finder, held)
-            yield [replace(line, path=held) for line in (first_lines if is_moved else lines)]
+            yield [replace(line, path=held) for line in (opening if is_moved else lines)]

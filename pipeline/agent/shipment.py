@@ -2,7 +2,6 @@
 
 import io
 import time
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -21,7 +20,8 @@ from pipeline.agent.shipper import Shipper
 from pipeline.errors import UserError
 from pipeline.files.logs import Log, group_logs, no_gc_content, require_text
 from pipeline.files.order import blocks_in_order
-from pipeline.files.source import STDIN, LogFile, NotALogError
+from pipeline.files.signature import SignatureFinder
+from pipeline.files.source import STDIN, LogFile, NotALogError, lines_of
 from pipeline.ingest.log_names import without_rotation
 
 _POLL_SECONDS = 0.1
@@ -119,5 +119,5 @@ def _tail(shipper: Shipper, paths: FollowedPaths, file: Path) -> Tail | None:
     if not (log := paths.path_of(file)):
         return None
     # Another JVM's log may be followed under a pipe's path too, and have the same first line.
-    fingerprint = uuid.uuid4().hex if is_pipe_path(log) else ""
-    return Tail(Path(_path_for(shipper, log, file)), io.FileIO(file), fingerprint)
+    signature = is_pipe_path(log) and SignatureFinder(lines_of(LogFile(file))).signature
+    return Tail(Path(_path_for(shipper, log, file)), io.FileIO(file), signature or "")

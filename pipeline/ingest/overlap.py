@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
-from pipeline.ingest.clocks import EndTime
+from pipeline.ingest.clocks import DISORDER_SECONDS, EndTime
 from pipeline.ingest.counted import event_hash
+from pipeline.ingest.observed import NEAR_IDS
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
 from pipeline.model.event import Event
@@ -59,13 +60,13 @@ class RunMatch(Struct, array_like=True):
         counted = run.counted.range_at(uptime)
         return bool(counted and uptime < counted.last and not self.ends_before(uptime, run))
 
-    def proves(self, run: Run, reading: Run | None) -> bool:
+    def proves(self, run: Run, reading: Run | None, is_retry: bool) -> bool:
         """With no clock, one known event is enough where two files share just a line.
 
         Not between runs that each have a header: those of a crash loop share a pause now and then.
         """
         is_restart = reading and reading is not run and reading.has_header and run.has_header
-        if is_restart and self.may_be_chance(run):
+        if is_restart and self.may_be_chance(run) and not is_retry:
             return False
         if self.matches > self.misses:
             return True
@@ -111,9 +112,10 @@ class Overlap(Struct, omit_defaults=True):
             self.events.append(event)
         return is_inside
 
-    def proven_copy_of(self, index: RunIndex, reading: Run | None) -> Run | None:
+    def proven_copy_of(self, index: RunIndex, reading: Run | None, has_offsets: bool) -> Run | None:
         """`reading` is the run that the same file held just before these events."""
-        proven = (run for run in self._compared(index) if self.runs[run.id].proves(run, reading))
+        is_retry = bool(reading and not has_offsets and _breaks_off(reading, self.events[0]))
+        proven = (r for r in self._compared(index) if self.runs[r.id].proves(r, reading, is_retry))
         return max(proven, key=lambda run: self.runs[run.id].matches, default=None)
 
     def ruled_out(self, index: RunIndex) -> list[str]:
@@ -140,6 +142,16 @@ class Overlap(Struct, omit_defaults=True):
 
     def _compared(self, index: RunIndex) -> list[Run]:
         return list(filter(None, map(index.get, self.runs)))
+
+
+def _breaks_off(run: Run, event: Event) -> bool:
+    """Whether it can't be the run's next event, by its time or by its id."""
+    uptime, last_id = EndTime.of(event).uptime, run.observed.last_id
+    if uptime is None or last_id is None or event.gc_id is None:
+        return False
+    steps_back = uptime < (run.observed.last or 0) - DISORDER_SECONDS
+    next_id = last_id + 1 if run.setup.hides_pauses else last_id - NEAR_IDS
+    return steps_back or not next_id <= event.gc_id <= last_id + NEAR_IDS
 
 
 def _may_know(run: Run, digest: int, ended: EndTime) -> bool:

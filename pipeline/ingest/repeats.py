@@ -126,7 +126,8 @@ class RepeatFilter(EventCounter):
                 self.count(event, ended, digest, run)
 
     def _proven_copy(self, overlap: Overlap) -> Run | None:
-        return overlap.proven_copy_of(self.runs, self.run if self._is_within_file() else None)
+        reading = self.run if self._is_within_file() else None
+        return overlap.proven_copy_of(self.runs, reading, self.cursor.has_offsets)
 
     def _retried(self, event: Event) -> Run | None:
         """With no offsets, a known event begins a retry, which may bring some that had failed."""

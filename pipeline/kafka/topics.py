@@ -145,9 +145,9 @@ def create_profiler_topics(settings: Settings) -> list[str]:
 def topic_faults(settings: Settings) -> list[str]:
     admin, topics = Admin(settings), Topics(settings).all()
     faults = list(_faults(admin, settings, topics, {topic.name: ("Describe",) for topic in topics}))
-    # Workers leave this out, or an upgrade would stop them for a rare loss.
-    runs = admin.partitions({Topics(settings).sink("jvms"): ("Describe",)})
-    return [*faults, *_compaction_faults(admin, runs)]
+    # A worker starts even if this one is compacted, since every earlier release created it so.
+    existing = admin.partitions({Topics(settings).sink("jvms"): ("Describe",)})
+    return [*faults, *_compaction_faults(admin, existing)]
 
 
 def _ensure(settings: Settings, topics: list[Topic], needs: TopicOperations) -> None:

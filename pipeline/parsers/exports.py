@@ -172,7 +172,8 @@ def _stands_apart(cell: Cell, is_gc_output: GcOutputTest) -> bool:
 def _may_end_line(cell: Cell) -> bool:
     """A JVM's own commas are within brackets, before a space, or before a number's decimals."""
     text = cell["plain"]
-    return text.count("[") == text.count("]") and not _OWN_COMMA.match(cell.string, cell.end())
+    is_whole = text.count("[") == text.count("]") and '"' not in text
+    return is_whole and not _OWN_COMMA.match(cell.string, cell.end())
 
 
 def _shows_log(text: str, is_gc_output: GcOutputTest) -> bool:

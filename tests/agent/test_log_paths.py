@@ -290,6 +290,42 @@ def test_two_logs_whose_beginnings_were_piped_are_followed_with_no_loss(topic, l
     assert topic.counts() == [40]
 
 
+def test_logs_whose_samples_had_one_name_stay_apart(topic, log, other):
+    logs = {log: T0, log.with_name("billing.log"): T0 + 1000}
+    for file, start in logs.items():
+        write(file, header(start), pauses(20, start=start))
+        write(other, pauses(5, start=start, first=15))
+        topic.ship(other)
+    other.unlink()
+    topic.ship(*logs)
+    assert topic.counts() == [10, 20, 20]
+
+
+def test_a_log_is_compared_with_a_part_whose_digests_are_gone(topic, log, other):
+    write(log, header(), pauses(20))
+    write(other, pauses(5, first=10))
+    topic.ship(other)
+    shutil.rmtree(topic.state / "lines")
+    topic.ship(log)
+    assert topic.counts() == [20]
+
+
+def test_the_ten_lines_that_tail_begins_with_need_no_signature(topic, log):
+    write(log, lines := cycles(range(1, 41)))
+    topic.ship(log)
+    with pipe_of(lines[-10:]) as pipe:
+        topic.ship(pipe)
+    assert topic.paths() == [str(log)]
+
+
+def test_a_part_of_a_log_that_was_piped_counts_once(topic, other):
+    with pipe_of(header(), pauses(20)) as pipe:
+        topic.ship(pipe)
+    write(other, pauses(5, first=10))
+    topic.ship(other)
+    assert topic.counts() == [20]
+
+
 def two_logs(topic, log):
     latest = log.with_name("latest.log")
     for file, start in (log, T0), (latest, T0 + 1000):

@@ -262,6 +262,12 @@ def test_an_applications_titles_make_no_export_of_lines_with_commas(name, titles
         assert list(items_of([titles, *lines])) == list(items_of(lines)), start
 
 
+def test_titles_before_docker_s_records_make_no_table_of_them():
+    rows = [json.dumps({"log": f"{t}\n", "stream": "stdout", "time": TIME}) for t in pauses(5)]
+    rows = [row.replace('", "', '","') for row in rows]
+    assert list(items_of(["a,b,c", *rows])) == list(items_of(pauses(5)))
+
+
 @pytest.mark.parametrize("title", ["pid", "Time (UTC)", "labels.app.kubernetes.io/name"])
 @pytest.mark.parametrize("cell", ["4711", "10.1.2.3", "3fa9c2d1e0b4", "31.01.2026 12:00:00"])
 def test_any_cell_may_follow_a_log_in_the_first_column(title, cell):

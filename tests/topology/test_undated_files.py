@@ -141,6 +141,13 @@ def test_pauses_of_microseconds_may_agree_between_the_runs_of_a_crash_loop(colle
     assert (result["summary"]["pause_count"], result["run_count"]) == (360, 30)
 
 
+@pytest.mark.parametrize("retried", [1, 2, 3])
+def test_with_no_offsets_a_retry_may_span_a_restart_of_zgc(retried):
+    earlier, later = zgc_crash_loop(2, 3)
+    stages = Stages(2e9).send([*earlier, *later, *earlier[-retried:], *later], key=b"k", batch=5)
+    assert (len(stages.settle().of(Event)), len(stages.jvms())) == (6, 2)
+
+
 def test_a_copy_may_have_a_cycle_that_its_run_lacks():
     (run,) = zgc_crash_loop(1, 24)
     assert len(in_stream([run[:20] + run[21:], run]).jvms()) == 1
