@@ -7,9 +7,9 @@ from pathlib import PurePath
 
 from pipeline.agent.file_identity import file_identity
 from pipeline.agent.filebeat import FileLine
-from pipeline.agent.line_digests import DigestFolder, DigestWriter
+from pipeline.agent.line_hashes import LineHashFolder, LineHashWriter
 from pipeline.agent.path_claims import LogPathClaims, PathClaim
-from pipeline.files.signature import OpeningLines, SignatureFinder
+from pipeline.files.signature import SignatureFinder, SignatureLines
 from pipeline.ingest.log_names import without_rotation
 from pipeline.model.labels import Labels
 
@@ -19,8 +19,8 @@ _RENEWAL_SECONDS = 86_400  # a claim that is not used lapses
 
 @dataclass
 class _SentFile:
-    digests: DigestWriter
-    opening: OpeningLines = field(default_factory=OpeningLines)
+    digests: LineHashWriter
+    opening: SignatureLines = field(default_factory=SignatureLines)
     claimed_at: float = -math.inf
 
 
@@ -32,7 +32,7 @@ class ContentClaims:
 
     def __init__(self, paths: LogPathClaims) -> None:
         self._paths = paths
-        self.digests = DigestFolder(paths.folder.with_name("lines"), paths.brokers, paths.topic)
+        self.digests = LineHashFolder(paths.folder.with_name("lines"), paths.brokers, paths.topic)
         self._files: dict[tuple[Labels, str, str], _SentFile] = {}  # the least recent first
 
     def of_signature(self, labels: Labels, signature: str) -> str | None:
@@ -71,7 +71,7 @@ class ContentClaims:
     def _file_of(self, labels: Labels, line: FileLine) -> _SentFile:
         file = self._files.pop(key := (labels, line.path, line.fingerprint), None)
         if not file or line.offset == 0:  # all logs of one JDK 8 build have one fingerprint
-            file = _SentFile(DigestWriter(self.digests, labels))
+            file = _SentFile(LineHashWriter(self.digests, labels))
         self._files[key] = file
         if len(self._files) > _MOST_FILES:
             del self._files[next(iter(self._files))]

@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.agent.log_paths import ChosenPath, LogPaths, ScannedFile, goes_on, name_of
+from pipeline.agent.log_paths import ChosenPath, LogFileScan, LogPaths, goes_on, name_of
 from pipeline.files.jstat_rows import jstat_form
 from pipeline.files.logs import start_of
 from pipeline.files.signature import SignatureFinder
@@ -54,7 +54,7 @@ class FollowedPaths:
             return None
         start, modified = start_of(file), file.modified
         if not chosen:
-            shipped = self._paths.by_content(scanned := ScannedFile(file))
+            shipped = self._paths.by_content(scanned := LogFileScan(file))
             chosen = shipped or self._for_new_content(scanned, start)
             self._paths.record(scanned, chosen, is_new=not shipped)
         # A follower opens old rotated files too.
@@ -62,7 +62,7 @@ class FollowedPaths:
             self._latest[name_of(file)] = _LatestFile(chosen, start, modified)
         return chosen
 
-    def _for_new_content(self, scanned: ScannedFile, start: FileStart) -> str:
+    def _for_new_content(self, scanned: LogFileScan, start: FileStart) -> str:
         file = scanned.file
         if (latest := self._latest.get(name_of(file))) and goes_on(start, latest.start):
             return latest.path

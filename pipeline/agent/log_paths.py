@@ -7,9 +7,9 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from pipeline.agent.content_claims import ContentClaims
-from pipeline.agent.earlier_logs import EarlierLogs
 from pipeline.agent.jstat_claims import JstatFile, JstatPathClaims
 from pipeline.agent.path_claims import LogPathClaims, real_path
+from pipeline.agent.shipped_logs import ShippedLogMatcher
 from pipeline.files.jstat_rows import header_of, jstat_form
 from pipeline.files.logs import Log, start_of
 from pipeline.files.same_jvm import files_of_one_jvm
@@ -29,13 +29,13 @@ class ChosenPath(NamedTuple):
     original: LogFile  # the file itself, unless another of its run has given it the path
 
 
-class ScannedFile:
+class LogFileScan:
     """What a file is known by. It is read once, since that may take the whole file."""
 
     def __init__(self, file: LogFile, previous: LogFile | None = None) -> None:
         self.file, self.real = file, real_path(file.path)
         # A file may have been rotated between jstat's header and its first row.
-        self._header = (previous and not jstat_form(previous) and header_of(previous)) or ""
+        self._header = _lone_header(previous) if previous else ""
         self.found = SignatureFinder(chain([self._header], lines_of(file)))
 
     @cached_property
@@ -53,7 +53,7 @@ class LogPaths:
     def __init__(self, places: LogPathClaims, contents: ContentClaims, labels: Labels) -> None:
         self._places, self._contents, self._labels = places, contents, labels
         self._jstat = JstatPathClaims(places, labels)
-        self._earlier = EarlierLogs(places, contents, labels)
+        self._earlier = ShippedLogMatcher(places, contents, labels)
 
     def choose(self, logs: Sequence[Log]) -> dict[LogFile, ChosenPath]:
         runs = [run for log in logs for run in self._runs_of(log)]
@@ -71,10 +71,10 @@ class LogPaths:
                 self.record(scanned, own.path, is_new=not shipped[scanned])
         return chosen
 
-    def by_content(self, scanned: ScannedFile) -> str | None:
+    def by_content(self, scanned: LogFileScan) -> str | None:
         return self._contents.claimed(self._labels, scanned.real, scanned.found)
 
-    def by_place(self, place: LogFile, run: Sequence[ScannedFile]) -> str:
+    def by_place(self, place: LogFile, run: Sequence[LogFileScan]) -> str:
         """The path of that file's place, unless another JVM's jstat has it."""
         real, wanted = real_path(place.path), place.path.absolute()
         path = self._places.claim(self._labels, real, wanted)
@@ -85,16 +85,16 @@ class LogPaths:
             real /= "earlier"  # the later JVM keeps the place
         return self._places.claim(self._labels, real, wanted, anew=True)
 
-    def record(self, scanned: ScannedFile, path: str, is_new: bool) -> None:
+    def record(self, scanned: LogFileScan, path: str, is_new: bool) -> None:
         if scanned.jstat:
             self._jstat.record(scanned.file, scanned.jstat, path, is_new)
         self._contents.claim(self._labels, scanned.real, scanned.found, path)
         if without_rotation(path) != name_of(scanned.file):
             self._contents.claim_in_place(self._labels, scanned.real, scanned.found, path)
 
-    def _runs_of(self, log: Log) -> list[list[ScannedFile]]:
+    def _runs_of(self, log: Log) -> list[list[LogFileScan]]:
         scanned = {
-            file: ScannedFile(file, previous)
+            file: LogFileScan(file, previous)
             for previous, file in zip([None, *log], log, strict=False)
         }
         # Files of one name get one path anyway, unless they look like the jstat of two JVMs.
@@ -105,6 +105,12 @@ class LogPaths:
         runs = _runs(ranked, [*pairs, *_continuations(log), *_in_one_series(scanned.values())])
         runs.sort(key=lambda run: max(file.jstat_series or 0 for file in run))
         return [[scanned[file] for file in run] for run in runs]
+
+
+def _lone_header(file: LogFile) -> str:
+    """That of jstat, if no row follows it."""
+    header = header_of(file)
+    return header if header and not jstat_form(file) else ""
 
 
 def name_of(file: LogFile) -> str:
@@ -131,7 +137,7 @@ def _continuations(log: Log) -> Iterator[Pair]:
         latest[name_of(file)] = file
 
 
-def _in_one_series(log: Iterable[ScannedFile]) -> Iterator[Pair]:
+def _in_one_series(log: Iterable[LogFileScan]) -> Iterator[Pair]:
     """A file with a restart in it has the path of its first JVM, so no later file goes with it."""
     for earlier, later in pairwise(log):
         series = earlier.file.jstat_series

@@ -15,9 +15,9 @@ from msgspec.structs import replace
 
 from pipeline.agent.claims import ClaimsFolder
 from pipeline.agent.content_claims import ContentClaims
-from pipeline.agent.earlier_logs import EarlierLogs
 from pipeline.agent.filebeat import FileLine, LineSplitter
 from pipeline.agent.last_line import lines_by_block
+from pipeline.agent.shipped_logs import ShippedLogMatcher
 from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import STDIN, LogFile
 from pipeline.model.labels import Labels
@@ -52,7 +52,11 @@ class PipeClaims(ClaimsFolder):
 
 
 def piped_lines(
-    pipe: LogFile, labels: Labels, pipes: PipeClaims, contents: ContentClaims, logs: EarlierLogs
+    pipe: LogFile,
+    labels: Labels,
+    pipes: PipeClaims,
+    contents: ContentClaims,
+    logs: ShippedLogMatcher,
 ) -> Iterator[list[FileLine]]:
     """As they come. A log that was shipped before keeps its path, and so does a part of it."""
     # Each standard input is a file of its own, whatever it begins with.

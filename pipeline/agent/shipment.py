@@ -8,7 +8,6 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from pipeline.agent.earlier_logs import EarlierLogs
 from pipeline.agent.filebeat import FileLine, LineSplitter
 from pipeline.agent.followed_paths import FollowedPaths
 from pipeline.agent.follower import Follower, Tail
@@ -16,6 +15,7 @@ from pipeline.agent.last_line import lines_by_block
 from pipeline.agent.log_paths import ChosenPath, LogPaths
 from pipeline.agent.path_claims import is_pipe_path, path_in, real_path
 from pipeline.agent.pipes import piped_lines
+from pipeline.agent.shipped_logs import ShippedLogMatcher
 from pipeline.agent.shipper import Shipper
 from pipeline.errors import UserError
 from pipeline.files.logs import Log, group_logs, no_gc_content, require_text
@@ -106,7 +106,7 @@ def _choose_paths(logs: Sequence[Log], shipper: Shipper) -> dict[LogFile, Chosen
 
 
 def _piped_lines(shipper: Shipper, pipe: LogFile) -> Iterator[list[FileLine]]:
-    logs = EarlierLogs(shipper.paths, shipper.contents, shipper.labels)
+    logs = ShippedLogMatcher(shipper.paths, shipper.contents, shipper.labels)
     return piped_lines(pipe, shipper.labels, shipper.pipes, shipper.contents, logs)
 
 

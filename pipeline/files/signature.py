@@ -87,7 +87,7 @@ class SignatureFinder:
             self.first, self.line = self.signature, self._timed_line
 
 
-class OpeningLines:
+class SignatureLines:
     """The lines by which a part of a log is found in the whole."""
 
     def __init__(self, lines: Iterable[str] = ()) -> None:

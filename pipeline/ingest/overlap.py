@@ -47,9 +47,8 @@ class RunMatch(Struct, array_like=True):
     def may_be_chance(self, run: Run) -> bool:
         return run.may_match_by_chance and self.collections < SURE_COLLECTIONS
 
-    def is_ruled_out_by(self, event: Event, digest: int, run: Run) -> bool:
+    def is_ruled_out_by(self, event: Event, digest: int, uptime: float | None, run: Run) -> bool:
         """While the matches may be chance, one collection that the run lacks outweighs them."""
-        uptime = EndTime.of(event).uptime
         if uptime is None or not (self.may_be_chance(run) and _is_collection(event, run)):
             return False
         if run.has_counted(event, digest, uptime) is not False:
@@ -91,7 +90,7 @@ class Overlap(Struct, omit_defaults=True):
         """Add the event, unless it lies outside the counted time that is being compared."""
         digest, is_inside = event_hash(event, ended), False
         for run in self._compared(index):
-            if self.runs[run.id].is_ruled_out_by(event, digest, run):
+            if self.runs[run.id].is_ruled_out_by(event, digest, ended.uptime, run):
                 self._refute(run)
         if self.events and self._is_known_elsewhere(digest, ended, index):
             self.presumed = False

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
-from pipeline.agent import earlier_logs, line_digests, shipment
+from pipeline.agent import line_hashes, shipment, shipped_logs
 from pipeline.agent.filebeat import FilebeatFields
 from pipeline.agent.shipper import Shipper
 from pipeline.ingest.log_names import without_rotation
@@ -341,7 +341,7 @@ def two_logs(topic, log):
 def test_only_the_latest_logs_are_read_again(topic, log, other, monkeypatch, limit, is_latest):
     logs, unshipped = two_logs(topic, log), pauses(5, start=T0 + 1000 * is_latest, first=20)
     write(logs[is_latest], unshipped, mode="a")
-    monkeypatch.setattr(earlier_logs, limit, 1 if "FILES" in limit else logs[1].stat().st_size)
+    monkeypatch.setattr(shipped_logs, limit, 1 if "FILES" in limit else logs[1].stat().st_size)
     write(other, unshipped)
     topic.ship(other)
     assert (str(other) not in topic.paths()) == is_latest
@@ -352,7 +352,7 @@ def test_only_the_latest_logs_are_read_again(topic, log, other, monkeypatch, lim
 )
 @pytest.mark.parametrize("is_latest", [True, False])
 def test_only_the_latest_logs_keep_their_digests(topic, log, other, monkeypatch, limit, is_latest):
-    monkeypatch.setattr(line_digests, *limit)
+    monkeypatch.setattr(line_hashes, *limit)
     for file in two_logs(topic, log):
         file.unlink()
     write(other, pauses(5, start=T0 + 1000 * is_latest, first=10))
@@ -361,7 +361,7 @@ def test_only_the_latest_logs_keep_their_digests(topic, log, other, monkeypatch,
 
 
 def test_a_long_log_keeps_the_digests_of_its_latest_lines(topic, log, other, monkeypatch):
-    monkeypatch.setattr(line_digests, "_MOST_LINES", 400)
+    monkeypatch.setattr(line_hashes, "_MOST_LINES", 400)
     write(log, header(), pauses(2000))
     for _ in range(2):
         topic.ship(log)

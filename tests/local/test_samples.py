@@ -50,13 +50,13 @@ def test_a_sample_that_runs_out_of_memory_is_started_again(tmp_path):
     program("javac")
     compile_samples(tmp_path)
 
-    def earlier_logs():
+    def shipped_logs():
         running.keep_alive()
         return list(tmp_path.glob("leaking.log.*"))
 
     with ExitStack() as owner:
         running = RunningSample(owner, replace(LEAKING, heap_megabytes=8, flags=()), tmp_path)
-        wait_for(earlier_logs, "a second run")
+        wait_for(shipped_logs, "a second run")
 
 
 def test_any_other_end_of_a_sample_is_reported(tmp_path):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pipeline.agent.claims import ClaimsFolder
 from pipeline.agent.path_claims import REMEMBERED_SECONDS
-from pipeline.files.signature import KEPT_LINES, OpeningLines
+from pipeline.files.signature import KEPT_LINES, SignatureLines
 from pipeline.model.labels import Labels
 
 _DIGEST_BYTES = 8
@@ -27,8 +27,8 @@ def digests_of(lines: Iterable[str]) -> Iterator[int]:
         yield int.from_bytes(blake2b(encoded, digest_size=_DIGEST_BYTES).digest())
 
 
-class DigestFile(NamedTuple):
-    """Those of one shipped file: first of its `OpeningLines`, and then of all its lines."""
+class LineHashFile(NamedTuple):
+    """Those of one shipped file: first of its `SignatureLines`, and then of all its lines."""
 
     path: Path
 
@@ -46,21 +46,21 @@ class DigestFile(NamedTuple):
             yield from array("Q", self.path.read_bytes())
 
 
-class DigestFolder(ClaimsFolder):
+class LineHashFolder(ClaimsFolder):
     """When it is full, the files that were written longest ago are deleted."""
 
     _writes = 0
 
-    def files(self, labels: Labels) -> list[DigestFile]:
+    def files(self, labels: Labels) -> list[LineHashFile]:
         with suppress(OSError):
-            return list(map(DigestFile, self.folder.glob(f"*.{self._key(labels)}-*")))
+            return list(map(LineHashFile, self.folder.glob(f"*.{self._key(labels)}-*")))
         return []
 
-    def file_for(self, labels: Labels, signature: str, first_digest: int) -> DigestFile:
+    def file_for(self, labels: Labels, signature: str, first_digest: int) -> LineHashFile:
         """A copy that leaves out the header has its log's signature, but must not take its file."""
-        return DigestFile(self.folder / f"{signature}.{self._key(labels)}-{first_digest:x}")
+        return LineHashFile(self.folder / f"{signature}.{self._key(labels)}-{first_digest:x}")
 
-    def write(self, file: DigestFile, index: int, digests: Iterable[int]) -> None:
+    def write(self, file: LineHashFile, index: int, digests: Iterable[int]) -> None:
         with suppress(OSError):
             if not file.path.exists():
                 self._make_folder()
@@ -81,16 +81,16 @@ class DigestFolder(ClaimsFolder):
                 path.unlink(missing_ok=True)
 
 
-class DigestWriter:
+class LineHashWriter:
     """A line's digest has the line's place, so a file that is sent again takes no more room."""
 
-    def __init__(self, folder: DigestFolder, labels: Labels) -> None:
+    def __init__(self, folder: LineHashFolder, labels: Labels) -> None:
         self._folder, self._labels = folder, labels
-        self._file: DigestFile | None = None  # until there is a signature to name it by
+        self._file: LineHashFile | None = None  # until there is a signature to name it by
         self._waiting: list[int] = []
         self._written, self._opening = 0, set[str]()
 
-    def add(self, lines: Sequence[str], opening: OpeningLines) -> None:
+    def add(self, lines: Sequence[str], opening: SignatureLines) -> None:
         """`opening` has read these lines too."""
         if not (signature := opening.whole.signature):
             self._waiting = [*self._waiting, *digests_of(lines)] if opening.is_searching else []

@@ -8,9 +8,9 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from pipeline.agent.content_claims import ContentClaims
-from pipeline.agent.line_digests import DigestFile, digests_of
+from pipeline.agent.line_hashes import LineHashFile, digests_of
 from pipeline.agent.path_claims import LogPathClaims, is_pipe_path, real_path
-from pipeline.files.signature import TIME, OpeningLines, SignatureFinder
+from pipeline.files.signature import TIME, SignatureFinder, SignatureLines
 from pipeline.files.source import LogFile, lines_of
 from pipeline.ingest.log_names import is_compressed, without_rotation
 from pipeline.ingest.session import file_start
@@ -23,10 +23,11 @@ _SURE_LINES = 5  # from the middle of a log, with a time in each. `tail -f` begi
 
 Part = TypeVar("Part")
 Whole = TypeVar("Whole")
+SentPaths = dict[LineHashFile, str]  # the path that each one's lines went under
 
 
 @dataclass
-class EarlierLogs:
+class ShippedLogMatcher:
     """One log is a part of another if the other has its opening lines.
 
     An earlier log may be gone by now, or have grown. So both its digests and its files are asked.
@@ -37,38 +38,45 @@ class EarlierLogs:
     labels: Labels
 
     def paths_of(self, new: Sequence[LogFile]) -> dict[LogFile, str]:
-        openings = {file: OpeningLines(lines_of(file)).lines for file in new}
-        return self._of_wholes(new) | self._of_parts(openings) if new else {}
+        if not new:
+            return {}
+        sent, files = self._sent(), list(self._files())
+        openings = {file: SignatureLines(lines_of(file)).lines for file in new}
+        return self._of_wholes(new, sent, files) | self._of_parts(openings, sent, files)
 
     def path_of_pipe(self, first_read: Sequence[str]) -> str | None:
         """Its lines can't wait for more, so those that it has must do."""
         timed = set(filter(TIME.search, first_read))
         is_enough = len(timed) >= _SURE_LINES and file_start(first_read).headless
-        opening = OpeningLines(first_read).lines or (timed if is_enough else None)
-        return self._of_parts({"pipe": opening}).get("pipe") if opening else None
+        opening = SignatureLines(first_read).lines or (timed if is_enough else None)
+        if not opening:
+            return None
+        return self._of_parts({"pipe": opening}, self._sent(), self._files()).get("pipe")
 
-    def _of_parts(self, openings: Mapping[Part, Set[str]]) -> dict[Part, str]:
+    def _of_parts(
+        self, openings: Mapping[Part, Set[str]], sent: SentPaths, files: Iterable[LogFile]
+    ) -> dict[Part, str]:
         digests = {part: set(digests_of(lines)) for part, lines in openings.items()}
-        sent = self._sent()
         wholes = {each: each.digests() for each in sent}
         found = {part: sent[whole] for part, whole in _parts_in(digests, wholes)}
         rest = {part: lines for part, lines in openings.items() if part not in found}
-        pairs = _parts_in(rest, {file: lines_of(file) for file in self._files()})
+        pairs = _parts_in(rest, {file: lines_of(file) for file in files})
         path_of = cache(self._path_of)
         return found | {part: path for part, whole in pairs if (path := path_of(whole))}
 
-    def _of_wholes(self, new: Sequence[LogFile]) -> dict[LogFile, str]:
-        paths = self._samples()
+    def _of_wholes(
+        self, new: Sequence[LogFile], sent: SentPaths, files: Iterable[LogFile]
+    ) -> dict[LogFile, str]:
+        paths = self._samples(sent)
         openings = {each: each.opening() for each in paths}
         pairs = _parts_in(openings, {file: digests_of(lines_of(file)) for file in new})
         found = {whole: paths[part] for part, whole in pairs}
-        parts = {file: OpeningLines(lines_of(file)).lines for file in self._files()}
+        parts = {file: SignatureLines(lines_of(file)).lines for file in files}
         on_disk = _parts_in(parts, {file: lines_of(file) for file in new if file not in found})
         return found | {whole: path for part, whole in on_disk if (path := self._path_of(part))}
 
-    def _samples(self) -> dict[DigestFile, str]:
+    def _samples(self, sent: SentPaths) -> SentPaths:
         """Those with a path to themselves. One that is used again would join two JVMs' logs."""
-        sent = self._sent()
         uses = Counter(map(without_rotation, sent.values()))
         return {
             each: path
@@ -76,7 +84,7 @@ class EarlierLogs:
             if uses[without_rotation(path)] == 1 and (self.labels.jvm or not is_pipe_path(path))
         }
 
-    def _sent(self) -> dict[DigestFile, str]:
+    def _sent(self) -> SentPaths:
         files, claimed = self.contents.digests.files(self.labels), self.contents.of_signature
         return {each: path for each in files if (path := claimed(self.labels, each.signature))}
 
