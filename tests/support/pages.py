@@ -14,6 +14,9 @@ from tests.support.needs import program
 PATIENCE_MILLISECONDS = 90_000  # Playwright's own is too short for a busy machine
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
+_PAINTED = """new Promise((done) =>
+    new PerformanceObserver(() => done()).observe({type: "paint", buffered: true}))"""
+
 # Short, since a long label is cut.
 HOSTILE = "</script><a href='//x'>%{y}</a><b>&lt;<img src=x>"
 
@@ -62,6 +65,7 @@ def viewed(browser, place, **options):
     page.on("pageerror", lambda error: complaints.append(str(error)))
     page.on("request", lambda request: requests.append(request.url))
     page.goto(url)
+    page.evaluate(_PAINTED)  # Chromium drops a key that scrolls, if it comes before the first paint
     yield page
     page.close()
     assert not complaints
