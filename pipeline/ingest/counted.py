@@ -25,6 +25,7 @@ MAX_RANGES = 256
 EDGE_HASHES = 3
 FIRST_HASHES = 16
 FILTER_BYTES_PER_HASH = 16  # of those that a run keeps whole
+ROUNDING_SECONDS = 1e-6  # an end is a stamp less a duration, plus that duration
 
 _pack = struct.Struct("<5d").pack
 
@@ -131,6 +132,11 @@ class CountedEvents(Struct, omit_defaults=True):
         counted = self.range_at(position)
         margin = DISORDER_SECONDS
         return counted is not None and counted.first + margin < position < counted.last - margin
+
+    def is_before_last_stamp(self, position: float) -> bool:
+        """Several events may share a range's last stamp, and a file may end among them."""
+        counted = self.range_at(position)
+        return counted is not None and position < counted.last - ROUNDING_SECONDS
 
     def allocation_before(self, position: float | None) -> AllocationTracker | None:
         until = math.inf if position is None else position

@@ -1,5 +1,7 @@
 """Events that fall in time that was already counted wait here until it is clear whose they are."""
 
+from itertools import pairwise
+
 from msgspec import Struct
 
 from pipeline.ingest.clocks import DISORDER_SECONDS, EndTime
@@ -8,6 +10,7 @@ from pipeline.ingest.observed import NEAR_IDS
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
 from pipeline.model.event import Event
+from pipeline.parsers.items import JvmSetup, RunMarker
 
 MISSES = 2  # events with no match between them, that a run would have logged but did not
 HITS = 8  # events in a row that pass its Bloom filter, which is as good as one known hash
@@ -34,7 +37,8 @@ class RunMatch(Struct, array_like=True):
             self.follows_match, self.misses, self.hits = True, 0, 0
         elif counted is False:
             self.hits = 0  # or chance alone would add up to a match
-            if _would_have(run, event, position):
+            may_be_next = self.matches and not run.counted.is_before_last_stamp(position)
+            if _would_have(run, event, position) and not (may_be_next and run.has_clock):
                 self.follows_match, self.misses = False, self.misses + 1
         self.position = position
 
@@ -55,22 +59,43 @@ class RunMatch(Struct, array_like=True):
             return False
         if event.kind == "cycle" and event.gc_id == run.observed.last_id:
             return True  # it has a cycle of that id, if only a moment sooner
-        # Several events may share a range's last stamp, and a file may end among them.
-        counted = run.counted.range_at(uptime)
-        return bool(counted and uptime < counted.last and not self.ends_before(uptime, run))
+        return run.counted.is_before_last_stamp(uptime) and not self.ends_before(uptime, run)
 
     def proves(self, run: Run, reading: Run | None, is_retry: bool) -> bool:
         """With no clock, one known event is enough where two files share just a line.
 
         Not between runs that each have a header: those of a crash loop share a pause now and then.
         """
-        is_restart = reading and reading is not run and reading.has_header and run.has_header
+        is_restart = _are_two_jvms(reading, run)
         if is_restart and self.may_be_chance(run) and not is_retry:
             return False
         if self.matches > self.misses:
             return True
         edges = [edge for counted in run.counted.ranges for edge in (counted.first, counted.last)]
         return not (run.has_clock or is_restart) and self.follows_match and self.position in edges
+
+
+class Restart(Struct, omit_defaults=True):
+    """What follows events that an earlier run ended with, in lines that have no offsets.
+
+    Two runs may end alike by chance. The events are a retry if the next run is a copy too.
+    """
+
+    runs: list[str]  # those that the next run may be a copy of, by id
+    marks: list[RunMarker | JvmSetup] = []  # the exit and the header
+    events: list[Event] = []
+
+    def compare(self, event: Event, ended: EndTime, index: RunIndex) -> None:
+        self.events.append(event)
+        digest, runs = event_hash(event, ended), filter(None, map(index.get, self.runs))
+        self.runs = [run.id for run in runs if run.knows(digest, ended)]
+
+    def is_copy(self, index: RunIndex) -> bool:
+        if not self.events:
+            return False
+        is_sure, ended = len(self.events) >= SURE_COLLECTIONS, EndTime.of(self.events[-1])
+        runs = filter(None, map(index.get, self.runs))
+        return any(is_sure or _is_at_end(run, run.position(ended)) for run in runs)
 
 
 class Overlap(Struct, omit_defaults=True):
@@ -85,6 +110,7 @@ class Overlap(Struct, omit_defaults=True):
     presumed: bool = False
     goes_on: bool = False  # from a copy, so one event that differs does not count against it
     awaits_proof: bool = False  # so no timer decides on them, but only the events that follow
+    restart: Restart | None = None
 
     def compare(self, event: Event, ended: EndTime, index: RunIndex) -> bool:
         """Add the event, unless it lies outside the counted time that is being compared."""
@@ -112,22 +138,33 @@ class Overlap(Struct, omit_defaults=True):
         return is_inside
 
     def proven_copy_of(self, index: RunIndex, reading: Run | None, has_offsets: bool) -> Run | None:
-        """`reading` is the run that the same file held just before these events."""
-        is_retry = bool(reading and not has_offsets and _breaks_off(reading, self.events[0]))
+        breaks_off = reading and not has_offsets and _break_off(self.events, reading)
+        is_retry = bool(breaks_off or (self.restart and self.restart.is_copy(index)))
         proven = (r for r in self._compared(index) if self.runs[r.id].proves(r, reading, is_retry))
         return max(proven, key=lambda run: self.runs[run.id].matches, default=None)
+
+    def next_runs(self, index: RunIndex) -> list[str]:
+        """Those that came right after a run which ended with these events."""
+        return [
+            following.id
+            for run, following in pairwise(index.runs)
+            if (match := self.runs.get(run.id))
+            and match.matches > match.misses
+            and _is_at_end(run, match.position)
+        ]
 
     def ruled_out(self, index: RunIndex) -> list[str]:
         """Which undated run a file belongs to is a guess, so there one miss is enough."""
         runs = index.latest_undated()
         return self.refuted + [r.id for r in runs if any(_lacks(r, e) for e in self.events)]
 
-    def presumed_copy_of(self, index: RunIndex) -> Run | None:
-        unopposed = (
-            index.get(name) for name, found in self.runs.items() if self.goes_on or not found.misses
-        )
-        runs = (run for run in unopposed if run and run.has_clock)
-        return next(runs, None) if self.presumed else None
+    def presumed_copy_of(self, index: RunIndex, reading: Run | None) -> Run | None:
+        for run in self._compared(index) if self.presumed else ():
+            match = self.runs[run.id]
+            is_chance = _are_two_jvms(reading, run) and match.may_be_chance(run)
+            if run.has_clock and not is_chance and (self.goes_on or not match.misses):
+                return run
+        return None
 
     def _refute(self, run: Run) -> None:
         del self.runs[run.id]
@@ -143,14 +180,24 @@ class Overlap(Struct, omit_defaults=True):
         return list(filter(None, map(index.get, self.runs)))
 
 
-def _breaks_off(run: Run, event: Event) -> bool:
-    """Whether it can't be the run's next event, by its time or by its id."""
-    uptime, last_id = EndTime.of(event).uptime, run.observed.last_id
-    if uptime is None or last_id is None or event.gc_id is None:
-        return False
-    steps_back = uptime < (run.observed.last or 0) - DISORDER_SECONDS
+def _break_off(events: list[Event], run: Run) -> bool:
+    """Whether they can't be the run's next events, by their time or by their first id."""
+    uptime, observed = EndTime.of(events[0]).uptime, run.observed
+    if uptime is not None and uptime < (observed.last or 0) - DISORDER_SECONDS:
+        return True
+    gc_id = next((event.gc_id for event in events if event.gc_id is not None), None)
+    last_id = -1 if observed.last_id is None else observed.last_id
     next_id = last_id + 1 if run.setup.hides_pauses else last_id - NEAR_IDS
-    return steps_back or not next_id <= event.gc_id <= last_id + NEAR_IDS
+    return gc_id is not None and not next_id <= gc_id <= last_id + NEAR_IDS
+
+
+def _are_two_jvms(one: Run | None, other: Run) -> bool:
+    """A run with no header may be the later files of another."""
+    return one is not None and one is not other and one.has_header and other.has_header
+
+
+def _is_at_end(run: Run, position: float | None) -> bool:
+    return (position or 0) >= (run.observed.last or 0) - DISORDER_SECONDS
 
 
 def _may_know(run: Run, digest: int, ended: EndTime) -> bool:

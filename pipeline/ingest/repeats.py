@@ -11,7 +11,7 @@ from pipeline.ingest.allocation import AllocationTracker
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
 from pipeline.ingest.counted import event_hash
 from pipeline.ingest.event_counter import Break, Cursor, EventCounter
-from pipeline.ingest.overlap import Overlap, RunMatch
+from pipeline.ingest.overlap import Overlap, Restart, RunMatch
 from pipeline.ingest.result import Arrival
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import NEIGHBOUR_RUNS, RunIndex
@@ -19,6 +19,7 @@ from pipeline.model.event import Event
 from pipeline.parsers.items import JvmSetup, RunMarker
 
 MAX_WAITING_EVENTS = 256  # or as many as a run keeps hashes of
+MAX_WAITING_MARKS = 32  # more than an exit and a header give
 
 
 class RepeatFilter(EventCounter):
@@ -39,12 +40,20 @@ class RepeatFilter(EventCounter):
         digest = event_hash(event, ended := EndTime.of(event))
         if self.count_if_next(event, ended, digest):
             return
-        if not (self.cursor.overlap and self._extend_overlap(self.cursor.overlap, event, ended)):
+        overlap = self.cursor.overlap
+        if overlap and (restart := overlap.restart):
+            restart.compare(event, ended, self.runs)
+            if not restart.runs or restart.is_copy(self.runs):
+                self._release(overlap)
+            return
+        if not (overlap and self._extend_overlap(overlap, event, ended)):
             self._take_first(event, ended, digest)
         if self.cursor.next_break:
             self._reach_break(1)
 
     def learn(self, setup: JvmSetup) -> None:
+        if self._holds_back(setup):
+            return
         cursor = self.cursor
         cursor.setup = setup
         if self.run and not (cursor.in_header or cursor.in_new_file or cursor.overlap):
@@ -61,7 +70,7 @@ class RepeatFilter(EventCounter):
             cursor.next_break = cursor.next_break or Break(0)
         if due := cursor.next_break:
             self._reach_break(due.after_events)
-        if marker is RunMarker.GAP:
+        if marker is RunMarker.GAP or self._holds_back(marker):
             return
         self.end_run()
         if marker is RunMarker.START:
@@ -80,24 +89,54 @@ class RepeatFilter(EventCounter):
     def settle(self) -> None:
         """The log is quiet. Events that only look like a copy go on waiting, lest they be lost."""
         if overlap := self.cursor.overlap:
-            is_proven = self._proven_copy(overlap)
-            overlap.awaits_proof = not is_proven and bool(overlap.presumed_copy_of(self.runs))
+            if run := self._proven_copy(overlap):
+                is_in_doubt = overlap.runs[run.id].may_be_chance(run)
+            else:
+                is_in_doubt = bool(overlap.presumed_copy_of(self.runs, self._reading()))
+            overlap.awaits_proof = is_in_doubt and not overlap.restart
             if not overlap.awaits_proof:
                 self.decide()
 
     def decide(self, following: EndTime | None = None) -> None:
         """Count or drop the events that wait."""
-        overlap, self.cursor.overlap = self.cursor.overlap, None
-        if overlap:
-            self._decide(overlap, following)
+        while overlap := self.cursor.overlap:
+            self._release(overlap, following)
         self.interrupt()
+
+    def _release(self, overlap: Overlap, following: EndTime | None = None) -> None:
+        """What waited behind them is then read as usual, and may have to wait again."""
+        self.cursor.overlap = None
+        self._decide(overlap, following)
+        self.interrupt()
+        if restart := overlap.restart:
+            for item in restart.marks:
+                self.learn(item) if isinstance(item, JvmSetup) else self.mark(item)
+            for event in restart.events:
+                self.take(event)
+
+    def _holds_back(self, item: RunMarker | JvmSetup) -> bool:
+        """Whether it waits in a `Restart`."""
+        overlap = self.cursor.overlap
+        if overlap is None or self.cursor.has_offsets:
+            return False
+        restart, is_marker = overlap.restart, isinstance(item, RunMarker)
+        if restart is None:
+            may_end_retry = is_marker and not self._proven_copy(overlap)
+            if not (may_end_retry and (runs := overlap.next_runs(self.runs))):
+                return False
+            restart = overlap.restart = Restart(runs)
+        elif (is_marker and restart.events) or len(restart.marks) == MAX_WAITING_MARKS:
+            self._release(overlap)
+            return self._holds_back(item)
+        restart.marks.append(item)
+        return True
 
     def _decide(self, overlap: Overlap, following: EndTime | None) -> None:
         cursor, events = self.cursor, overlap.events
         first, ended = events[0], EndTime.of(events[0])
         if run := self._proven_copy(overlap) or self._retried(first):
             self._replay(events, run)
-        elif run := overlap.presumed_copy_of(self.runs):
+        elif run := overlap.presumed_copy_of(self.runs, self._reading()):
             self.result.unverified += len(events)
             self._replay(events, run)
         elif self.run and following and len(events) == 1 and self._is_wild(first, following):
@@ -126,8 +165,11 @@ class RepeatFilter(EventCounter):
                 self.count(event, ended, digest, run)
 
     def _proven_copy(self, overlap: Overlap) -> Run | None:
-        reading = self.run if self._is_within_file() else None
-        return overlap.proven_copy_of(self.runs, reading, self.cursor.has_offsets)
+        return overlap.proven_copy_of(self.runs, self._reading(), self.cursor.has_offsets)
+
+    def _reading(self) -> Run | None:
+        """The run that the same file held just before the events that wait."""
+        return self.run if self._is_within_file() else None
 
     def _retried(self, event: Event) -> Run | None:
         """With no offsets, a known event begins a retry, which may bring some that had failed."""

@@ -10,7 +10,7 @@ from pipeline.analysis.experiments.trial import Trial, configuration_of, id_of
 from pipeline.analysis.statistics.load import LogCoverage
 from pipeline.ingest.clock_sync import ClockSync
 from pipeline.ingest.clocks import DISORDER_SECONDS, EndTime
-from pipeline.ingest.counted import CountedEvents
+from pipeline.ingest.counted import ROUNDING_SECONDS, CountedEvents
 from pipeline.ingest.counters import CounterDeltas
 from pipeline.ingest.observed import ObservedTime
 from pipeline.model.event import Event
@@ -173,7 +173,7 @@ class Run(Struct, omit_defaults=True):
         counted, observed = self.counted.has(digest, position), self.observed
         if counted is not None:
             return counted
-        if abs(position - event.duration_seconds - (observed.first or 0)) < 1e-6:
+        if abs(position - event.duration_seconds - (observed.first or 0)) < ROUNDING_SECONDS:
             return True
         if event.gc_id is not None and observed.last_id is not None:
             return False if event.gc_id > observed.last_id else None

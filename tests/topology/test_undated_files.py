@@ -148,6 +148,33 @@ def test_with_no_offsets_a_retry_may_span_a_restart_of_zgc(retried):
     assert (len(stages.settle().of(Event)), len(stages.jvms())) == (6, 2)
 
 
+@pytest.mark.parametrize("last_words", [[], [f"{decorators(1, None)}[info][gc,heap,exit] Heap"]])
+@pytest.mark.parametrize("batch", [1, 50])
+def test_a_retry_of_a_run_s_end_may_pass_for_the_next_cycles_of_a_later_run(last_words, batch):
+    earlier, later = (run + last_words for run in zgc_crash_loop(2, 3))
+    lines = [*earlier, *later[:2], *earlier[2:], *later]
+    stages = Stages(2e9).send(lines, key=b"k", batch=batch).settle()
+    assert (len(stages.of(Event)), len(stages.jvms())) == (6, 2)
+    assert stages.total().observed_seconds == in_stream([earlier + later]).total().observed_seconds
+
+
+@pytest.mark.parametrize("n_later", [0, 1, 40])
+def test_runs_that_end_alike_are_no_retry_if_a_new_run_follows(n_later):
+    banner = zgc_crash_loop(1, 1)[0][0]
+    ends = [(0.301, 0.6), (0.302, 0.605), (0.303, 0.6)]
+    runs = [[banner, *cycles(uptimes)] for uptimes in ends] + [[banner]] * n_later
+    runs += [[banner, *cycles([0.304])]]
+    stages = Stages(2e9).send([text for run in runs for text in run], key=b"k", batch=5).settle()
+    assert (len(stages.of(Event)), len(stages.jvms())) == (7, len(runs))
+
+
+def test_a_jvm_may_fall_quiet_after_a_first_cycle_that_is_like_an_earlier_jvm_s():
+    banner, stages = zgc_crash_loop(1, 1)[0][0], Stages(2e9)
+    for text in [banner, *cycles([0.3, 5.0, 9.0]), banner, *cycles([0.3, 6.0, 9.5])]:
+        stages.send([text], key=b"k").wait(5)
+    assert (len(stages.settle().of(Event)), len(stages.jvms())) == (6, 2)
+
+
 def test_a_copy_may_have_a_cycle_that_its_run_lacks():
     (run,) = zgc_crash_loop(1, 24)
     assert len(in_stream([run[:20] + run[21:], run]).jvms()) == 1
