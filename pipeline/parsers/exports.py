@@ -27,14 +27,20 @@ _PROVING_ROWS = 2
 
 # How the JVM's lines begin: [0.006s][info][gc] Using G1 | 2.549: [GC (Allocation Failure)
 _JVM_LINE = lazy(
-    rf"\[(?:\d|info|gc)|GC\(|Using |{DATE}: |\d{{1,10}}[.,]\d{{3}}: | *+\[[A-Z]| *+<|\{{Heap"
-    r"|Total time for|Application time|CommandLine flags|OpenJDK|Java HotSpot"
+    rf"\[(?:\d|info|gc|memory|nursery)|GC\(|Using |{DATE}: |\d{{1,10}}[.,]\d{{3}}: | *+\[[A-Z]"
+    r"| *+<|\{?Heap |Total time for|Application time|CommandLine flags|OpenJDK|Java HotSpot"
+    r"| *+(?:Timestamp|S0C?|NGCMN) | CMS: | [A-Za-z -]{1,40} total \d"
 )
 # Titles with no quotes: message,@timestamp,Time (UTC),labels.app.kubernetes.io/name
 _TITLE = r"[@A-Za-z_][\w.@ ()/-]{0,99}+"
 _TITLES = lazy(rf"\ufeff?{_TITLE}(?:(?P<delimiter>[,;]){_TITLE})++\Z")
-# A comma of the JVM's own: 0K->1024K(2048K), 0.0034 secs | 30M->11M(100M) 5,123ms
-_OWN_COMMA = lazy(r", |(?<=\d),\d++(?: ?(?:[mnu]?s|secs|[KMG]B?)\b|[%/]|: )")
+# A comma of the JVM's own: 1024K(2048K), 0.0034 secs | [gc,heap] | 5,123ms | 24,930-24,979
+_OWN_COMMA = lazy(
+    r"[,;](?: |[^\[(]*?[\])])"
+    r"|(?<=\d),\d++(?: ?(?:[mnu]?s|secs|seconds|[KMG]B?)\b|[%/]|: |-\d++,|\.\Z)"
+)
+# Where a first cell with no quotes may end: Using G1,shop | 5.123ms;shop
+_CELL_END = lazy(r"[,;](?! )")
 # A row that may be an export's: {"line":"... | 12:00:00,"... | 12:00:00;[0.006s]...
 _ROW = lazy(rf'^\s*+(?:\[\s*+)?[{{"]|\t|[,;](?:"|{_JVM_LINE.pattern})')
 # GC output that is known only at the beginning of a line: "Using Serial" | "S0C S1C ... YGC"
@@ -77,7 +83,7 @@ class TableExport(Struct, tag="table", omit_defaults=True):
     proofs: int = 0
     is_false: bool = False
     inner: JsonExport | None = None  # a shipper may have put JSON around each line
-    has_titles: bool = False  # they gave the width, by which a first cell with no quotes is known
+    goes_by_width: bool = False  # which titles gave, or a first cell with no quotes
 
     def messages(self, rows: Iterable[str], is_gc_output: GcOutputTest) -> Iterator[str]:
         """A line that is no such row stays as it is."""
@@ -102,9 +108,12 @@ class TableExport(Struct, tag="table", omit_defaults=True):
         if self.is_false:
             return None
         cells = _cells(row, self.delimiter)
+        is_in_place = len(cells) == self.width and (self.goes_by_width or self.proofs > 0)
+        if is_in_place and not self.proofs:  # titles do not say which column it is
+            found = (n for n, each in enumerate(cells) if _holds_log(each, is_gc_output, True))
+            self.column = next(found, self.column)
         cell = cells[self.column] if self.column < len(cells) else None
         if self.proofs < _PROVING_ROWS:
-            is_in_place = self.has_titles and len(cells) == self.width
             if cell and _holds_log(cell, is_gc_output, is_in_place):
                 self.proofs += _PROVING_ROWS if _is_quoted(cell) and not _is_open(cell) else 1
                 self.inner = self.inner or _json_shown_by(_text_of(cell), is_gc_output)
@@ -119,7 +128,7 @@ class TableExport(Struct, tag="table", omit_defaults=True):
         """Whether it may hold a line of the log, although that proves nothing."""
         if _is_quoted(cell):
             return True
-        if self.has_titles:  # an application's line may have passed for those
+        if self.goes_by_width:  # an application's line may have given the width
             return width == self.width and bool(self.proofs) and _may_end_line(cell)
         return bool(self.proofs and _JVM_LINE.match(cell["plain"]))
 
@@ -130,7 +139,22 @@ Export = TableExport | JsonExport
 def export_shown_by(row: str, is_gc_output: GcOutputTest) -> Export | None:
     if titles := _TITLES.match(row):
         delimiter = titles["delimiter"]
-        return TableExport(delimiter, 0, row.count(delimiter) + 1, has_titles=True)
+        return TableExport(delimiter, 0, row.count(delimiter) + 1, goes_by_width=True)
+    return _delimited_export(row, is_gc_output) or _plain_first_column(row, is_gc_output)
+
+
+def _plain_first_column(row: str, is_gc_output: GcOutputTest) -> TableExport | None:
+    """With no titles, it takes a delimiter that the JVM would not have written there."""
+    for delimiter in dict.fromkeys(_CELL_END.findall(row)):
+        first, *others = _cells(row, delimiter)
+        is_interleaved = _JVM_LINE.match(row, first.end())  # another thread's record cut in there
+        if others and not (_is_quoted(first) or is_interleaved) and _may_end_line(first):
+            export = TableExport(delimiter, 0, 1 + len(others), goes_by_width=True)
+            return export if _shows_log(first["plain"], is_gc_output) else None
+    return None
+
+
+def _delimited_export(row: str, is_gc_output: GcOutputTest) -> Export | None:
     if not (_ROW.search(row) and (row.count('"') % 2 or _HINT.search(row) or is_gc_output(row))):
         return None
     if _documents(row):
@@ -153,27 +177,25 @@ def _json_shown_by(row: str, is_gc_output: GcOutputTest) -> JsonExport | None:
 
 
 def _holds_log(cell: Cell, is_gc_output: GcOutputTest, is_in_place: bool = False) -> bool:
-    is_cell = _stands_apart(cell, is_gc_output) or (is_in_place and _may_end_line(cell))
-    text = _text_of(cell) if is_cell else ""
+    text = _text_of(cell) if _stands_apart(cell, is_gc_output, is_in_place) else ""
     return bool(text and (_shows_log(text, is_gc_output) or _json_shown_by(text, is_gc_output)))
 
 
-def _stands_apart(cell: Cell, is_gc_output: GcOutputTest) -> bool:
+def _stands_apart(cell: Cell, is_gc_output: GcOutputTest, is_in_place: bool) -> bool:
     """Whether it is a cell, and not a piece of a line that has commas of its own."""
     row, (start, end) = cell.string, cell.span()
     if _is_quoted(cell):
         return True
     if row[0] == "\t":
         return end - start < len(row)
-    is_whole = start > 0 and _JVM_LINE.match(cell["plain"]) and not row.startswith(", ", end)
+    is_line = start > 0 and _JVM_LINE.match(cell["plain"]) and not row.startswith(", ", end)
+    is_whole = is_line or (is_in_place and _may_end_line(cell))
     return bool(is_whole) and not is_gc_output(row[1 : min(start, _MOST_CHARS_BEFORE)])
 
 
 def _may_end_line(cell: Cell) -> bool:
     """A JVM's own commas are within brackets, before a space, or before a number's decimals."""
-    text = cell["plain"]
-    is_whole = text.count("[") == text.count("]") and '"' not in text
-    return is_whole and not _OWN_COMMA.match(cell.string, cell.end())
+    return '"' not in cell["plain"] and not _OWN_COMMA.match(cell.string, cell.end())
 
 
 def _shows_log(text: str, is_gc_output: GcOutputTest) -> bool:

@@ -171,6 +171,8 @@ EXPORTS = {
     "csv, log first": table(column=0),
     "semicolons, log first": table(";", column=0),
     "csv with no header": table(column=2, has_header=False),
+    "csv with no header, log first": table(column=0, has_header=False),
+    "semicolons with no header, log first": table(";", column=0, has_header=False),
     "semicolons": table(";", csv.QUOTE_ALL),
     "tsv": table("\t"),
     "tsv, log first": table("\t", column=0),
@@ -210,7 +212,7 @@ def test_an_export_gives_the_clean_items(log, export, joined):
     assert reader.read(rows) + reader.finish() == clean
 
 
-@pytest.mark.parametrize("export", ["csv, all quoted", "tsv", "json"])
+@pytest.mark.parametrize("export", [name for name in EXPORTS if "csv" in name] + ["tsv", "json"])
 def test_jstat_in_an_export(export, tmp_path):
     lines = data("samples/jstat/jdk17-g1-gc-t.txt").read_text().splitlines()
     (saved := tmp_path / "jstat.txt").write_text(EXPORTS[export](lines))
@@ -220,10 +222,19 @@ def test_jstat_in_an_export(export, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "export", ["csv", "csv, all quoted", "csv, log first", "semicolons where needed", "json"]
+    "export",
+    [
+        *("csv", "csv, all quoted", "csv, log first", "csv with no header, log first"),
+        "csv with no header",
+        *("semicolons where needed", "semicolons with no header, log first", "json"),
+    ],
 )
 @pytest.mark.parametrize(
-    "name", ["jdk8-g1-pressure-dateonly", "jdk11-g1-steady-safepoint", "jdk8-cms-steady-stopped"]
+    "name",
+    [
+        *("jdk8-g1-pressure-dateonly", "jdk11-g1-steady-safepoint", "jdk8-cms-steady-stopped"),
+        *("jdk8-cms-premature-tenuring-heapatgc", "jdk8-parallel-premature-adaptive"),
+    ],
 )
 def test_an_export_may_begin_at_any_line(name, export):
     whole = CASES[name]["paths"][0].read_text().splitlines()
@@ -262,18 +273,29 @@ def test_an_applications_titles_make_no_export_of_lines_with_commas(name, titles
         assert list(items_of([titles, *lines])) == list(items_of(lines)), start
 
 
+@pytest.mark.parametrize("point", [".", ","])
+def test_no_line_of_a_jvm_s_own_passes_for_a_row_of_a_table(point):
+    texts = (case["paths"][0].read_text()[:20_000] for case in CASES.values())
+    lines = re.sub(r"(?<=\d)\.(?=\d)", point, "\n".join(texts)).splitlines()
+    shapes = {re.sub(r"\d+", "0", line): line for line in lines}
+    assert len(shapes) > 1000
+    for line in shapes.values():
+        (reader := LogReader()).read([line])
+        assert not (reader.current and reader.export), line
+
+
 def test_titles_before_docker_s_records_make_no_table_of_them():
     rows = [json.dumps({"log": f"{t}\n", "stream": "stdout", "time": TIME}) for t in pauses(5)]
     rows = [row.replace('", "', '","') for row in rows]
     assert list(items_of(["a,b,c", *rows])) == list(items_of(pauses(5)))
 
 
-@pytest.mark.parametrize("title", ["pid", "Time (UTC)", "labels.app.kubernetes.io/name"])
+@pytest.mark.parametrize("title", [None, "pid", "Time (UTC)", "labels.app.kubernetes.io/name"])
 @pytest.mark.parametrize("cell", ["4711", "10.1.2.3", "3fa9c2d1e0b4", "31.01.2026 12:00:00"])
 def test_any_cell_may_follow_a_log_in_the_first_column(title, cell):
     lines = CASES["jdk17-g1-leak"]["paths"][0].read_text().splitlines()[:100]
     csv.writer(out := io.StringIO()).writerows([line, cell] for line in lines)
-    rows = [f"\ufeffmessage,{title}", *out.getvalue().splitlines()]
+    rows = [f"\ufeffmessage,{title}"] * bool(title) + out.getvalue().splitlines()
     assert list(items_of(rows)) == list(items_of(lines))
 
 
