@@ -19,7 +19,7 @@ _RENEWAL_SECONDS = 86_400  # a claim that is not used lapses
 
 @dataclass
 class _SentFile:
-    digests: LineHashWriter
+    hashes: LineHashWriter
     opening: SignatureLines = field(default_factory=SignatureLines)
     claimed_at: float = -math.inf
 
@@ -32,7 +32,7 @@ class ContentClaims:
 
     def __init__(self, paths: LogPathClaims) -> None:
         self._paths = paths
-        self.digests = LineHashFolder(paths.folder.with_name("lines"), paths.brokers, paths.topic)
+        self.hashes = LineHashFolder(paths.folder.with_name("lines"), paths.brokers, paths.topic)
         self._files: dict[tuple[Labels, str, str], _SentFile] = {}  # the least recent first
 
     def of_signature(self, labels: Labels, signature: str) -> str | None:
@@ -66,12 +66,12 @@ class ContentClaims:
         if found.signature and time.monotonic() - file.claimed_at > _RENEWAL_SECONDS:
             self._paths.record(labels, _anywhere(found.signature), path)
             file.claimed_at = time.monotonic()
-        file.digests.add(texts, file.opening)
+        file.hashes.add(texts, file.opening)
 
     def _file_of(self, labels: Labels, line: FileLine) -> _SentFile:
         file = self._files.pop(key := (labels, line.path, line.fingerprint), None)
         if not file or line.offset == 0:  # all logs of one JDK 8 build have one fingerprint
-            file = _SentFile(LineHashWriter(self.digests, labels))
+            file = _SentFile(LineHashWriter(self.hashes, labels))
         self._files[key] = file
         if len(self._files) > _MOST_FILES:
             del self._files[next(iter(self._files))]

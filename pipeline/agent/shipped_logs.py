@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from pipeline.agent.content_claims import ContentClaims
-from pipeline.agent.line_hashes import LineHashFile, digests_of
+from pipeline.agent.line_hashes import LineHashFile, hashes_of
 from pipeline.agent.path_claims import LogPathClaims, is_pipe_path, real_path
 from pipeline.files.signature import TIME, SignatureFinder, SignatureLines
 from pipeline.files.source import LogFile, lines_of
@@ -30,7 +30,7 @@ SentPaths = dict[LineHashFile, str]  # the path that each one's lines went under
 class ShippedLogMatcher:
     """One log is a part of another if the other has its opening lines.
 
-    An earlier log may be gone by now, or have grown. So both its digests and its files are asked.
+    An earlier log may be gone by now, or have grown. So both its hashes and its files are asked.
     """
 
     places: LogPathClaims
@@ -56,9 +56,9 @@ class ShippedLogMatcher:
     def _of_parts(
         self, openings: Mapping[Part, Set[str]], sent: SentPaths, files: Iterable[LogFile]
     ) -> dict[Part, str]:
-        digests = {part: set(digests_of(lines)) for part, lines in openings.items()}
-        wholes = {each: each.digests() for each in sent}
-        found = {part: sent[whole] for part, whole in _parts_in(digests, wholes)}
+        hashes = {part: set(hashes_of(lines)) for part, lines in openings.items()}
+        wholes = {each: each.hashes() for each in sent}
+        found = {part: sent[whole] for part, whole in _parts_in(hashes, wholes)}
         rest = {part: lines for part, lines in openings.items() if part not in found}
         pairs = _parts_in(rest, {file: lines_of(file) for file in files})
         path_of = cache(self._path_of)
@@ -68,12 +68,16 @@ class ShippedLogMatcher:
         self, new: Sequence[LogFile], sent: SentPaths, files: Iterable[LogFile]
     ) -> dict[LogFile, str]:
         paths = self._samples(sent)
-        openings = {each: each.opening() for each in paths}
-        pairs = _parts_in(openings, {file: digests_of(lines_of(file)) for file in new})
-        found = {whole: paths[part] for part, whole in pairs}
-        parts = {file: SignatureLines(lines_of(file)).lines for file in files}
-        on_disk = _parts_in(parts, {file: lines_of(file) for file in new if file not in found})
-        return found | {whole: path for part, whole in on_disk if (path := self._path_of(part))}
+        openings: dict[LogFile | LineHashFile, set[int]] = {
+            file: set(hashes_of(SignatureLines(lines_of(file)).lines)) for file in files
+        }
+        openings |= {each: each.opening() for each in paths}  # last, so that these prevail
+        pairs = _parts_in(openings, {file: hashes_of(lines_of(file)) for file in new})
+        return {
+            whole: path
+            for part, whole in pairs
+            if (path := self._path_of(part) if isinstance(part, LogFile) else paths[part])
+        }
 
     def _samples(self, sent: SentPaths) -> SentPaths:
         """Those with a path to themselves. One that is used again would join two JVMs' logs."""
@@ -85,7 +89,7 @@ class ShippedLogMatcher:
         }
 
     def _sent(self) -> SentPaths:
-        files, claimed = self.contents.digests.files(self.labels), self.contents.of_signature
+        files, claimed = self.contents.hashes.files(self.labels), self.contents.of_signature
         return {each: path for each in files if (path := claimed(self.labels, each.signature))}
 
     def _files(self) -> Iterator[LogFile]:
@@ -104,7 +108,7 @@ class ShippedLogMatcher:
 def _parts_in(
     parts: Mapping[Part, Set[Hashable]], wholes: Mapping[Whole, Iterable[Hashable]]
 ) -> Iterator[tuple[Part, Whole]]:
-    """By their lines, or by digests of those. Each whole is read only once."""
+    """By their lines, or by hashes of those. Each whole is read only once."""
     wanted = set(chain.from_iterable(parts.values()))
     for whole, lines in wholes.items() if wanted else ():
         if held := wanted.intersection(lines):

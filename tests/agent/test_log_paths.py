@@ -78,11 +78,16 @@ def _path_of(record):
     return without_rotation(json.loads(record)["log"]["file"]["path"])
 
 
-def _pauses(records):
-    stages, counts = Stages(time.time()), Counter()
+def _stages_after(records):
+    stages = Stages(time.time())
     for record in records:
         stages.send([record]).wait(1)
-    for window in stages.settle().windows():
+    return stages.settle()
+
+
+def _pauses(records):
+    counts = Counter()
+    for window in _stages_after(records).windows():
         counts[window.jvm] += window.pause_count or 0
     return counts
 
@@ -275,7 +280,7 @@ def test_a_log_takes_the_path_of_a_piped_part_only_if_that_is_one_jvm_s(topic, l
     assert topic.counts() == counts
 
 
-def test_two_logs_whose_beginnings_were_piped_are_followed_with_no_loss(topic, log, other):
+def test_two_logs_whose_beginnings_were_piped_are_followed_apart(topic, log, other):
     logs = {file: header(None) + pauses(20, ms, start=None) for file, ms in ((log, 9), (other, 11))}
     for file, lines in logs.items():
         write(file, lines[:10])
@@ -288,6 +293,7 @@ def test_two_logs_whose_beginnings_were_piped_are_followed_with_no_loss(topic, l
             yield [write(file, [lines[at]], mode="a") for file, lines in logs.items()]
 
     assert topic.counts() == [40]
+    assert len(_stages_after(topic.records).jvms()) == 2
 
 
 def test_logs_whose_samples_had_one_name_stay_apart(topic, log, other):
@@ -301,7 +307,7 @@ def test_logs_whose_samples_had_one_name_stay_apart(topic, log, other):
     assert topic.counts() == [10, 20, 20]
 
 
-def test_a_log_is_compared_with_a_part_whose_digests_are_gone(topic, log, other):
+def test_a_log_is_compared_with_a_part_whose_hashes_are_gone(topic, log, other):
     write(log, header(), pauses(20))
     write(other, pauses(5, first=10))
     topic.ship(other)
@@ -351,7 +357,7 @@ def test_only_the_latest_logs_are_read_again(topic, log, other, monkeypatch, lim
     "limit", [("_MOST_FILES", 1), ("_FOLDER_BYTES", 600), ("REMEMBERED_SECONDS", 30)]
 )
 @pytest.mark.parametrize("is_latest", [True, False])
-def test_only_the_latest_logs_keep_their_digests(topic, log, other, monkeypatch, limit, is_latest):
+def test_only_the_latest_logs_keep_their_hashes(topic, log, other, monkeypatch, limit, is_latest):
     monkeypatch.setattr(line_hashes, *limit)
     for file in two_logs(topic, log):
         file.unlink()
@@ -360,7 +366,18 @@ def test_only_the_latest_logs_keep_their_digests(topic, log, other, monkeypatch,
     assert (str(other) not in topic.paths()) == is_latest
 
 
-def test_a_long_log_keeps_the_digests_of_its_latest_lines(topic, log, other, monkeypatch):
+def test_half_a_hash_costs_no_other(topic, log, other):
+    write(log, header(), pauses(20))
+    topic.ship(log)
+    log.unlink()
+    (record,) = topic.state.glob("lines/*")
+    os.truncate(record, record.stat().st_size - 3)
+    write(other, pauses(5, first=10))
+    topic.ship(other)
+    assert topic.counts() == [20]
+
+
+def test_a_long_log_keeps_the_hashes_of_its_latest_lines(topic, log, other, monkeypatch):
     monkeypatch.setattr(line_hashes, "_MOST_LINES", 400)
     write(log, header(), pauses(2000))
     for _ in range(2):
