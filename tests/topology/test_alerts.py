@@ -137,6 +137,25 @@ def test_a_hang_stays_one_episode_and_one_alert_through_an_outage():
     assert [finding.cleared for finding in fleet.stages.of(Finding)] == [False]
 
 
+@pytest.mark.parametrize("paths", [("/gc.log", "/gc.log"), ("/gc-pid1.log", "/gc-pid2.log")])
+@pytest.mark.parametrize("restart", [130, 220, 400])
+def test_a_peer_that_restarts_does_not_replace_a_jvm_that_hangs(restart, paths):
+    fleet = Fleet(
+        Jvm(calm, end=200, last_words=(HANG,), every=5, host="a"),
+        Jvm(calm, start=2, end=restart - 5, every=5, host="b", path=paths[0]),
+        Jvm(calm, start=restart, every=5, host="b", path=paths[1]),
+    )
+    assert fleet.run(2500, step=5).firing() == [("JvmHungInGc", "critical")]
+
+
+def test_a_jvm_that_hangs_is_replaced_by_its_own_restart_into_another_log():
+    earlier = Jvm(calm, end=100, last_words=(HANG,), host="a")
+    hung = Jvm(calm, end=200, last_words=(HANG,), host="b", path="/gc-pid1.log")
+    stages = Fleet(earlier, hung, Jvm(calm, start=220, host="b", path="/gc-pid2.log")).run(900)
+    (finding,) = stages.samples("gcstream_finding", code="hung-in-gc")
+    assert finding.labels["host"] == "a"
+
+
 def test_one_new_pod_replaces_only_one_of_two():
     hung = (Jvm(calm, end=100 + n, last_words=(HANG,), pod=f"pod-{n}") for n in range(2))
     stages = Fleet(*hung, Jvm(calm, start=200, pod="new")).run(900)

@@ -28,6 +28,7 @@ class RunSummary(Struct, array_like=True, tag="v"):
     silence: Verdict | None = None
     namespace: str | None = None  # of its pod
     method: str | None = None  # that retains most, if the run has been recorded
+    is_restart: bool = False  # of a JVM with the same labels
 
     @property
     def has_app(self) -> bool:

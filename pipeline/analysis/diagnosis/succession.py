@@ -21,19 +21,42 @@ _OF_MEMORY = ("memory-leak", "heap-exhausted", "out-of-memory", "metaspace-press
 
 
 def replaced_runs(fleet: Iterable[RunSummary]) -> Iterator[RunSummary]:
-    """The silent runs for which another of their app and role has begun, one for each."""
+    """The silent runs for which another of their app and role has begun, one for each.
+
+    A JVM that restarts under its own labels replaces itself, and so no peer.
+    """
     groups: dict[tuple[str, Labels], list[RunSummary]] = defaultdict(list)
     for run in fleet:
         groups[run.source, run.peer_labels].append(run)
     for group in groups.values():
-        silent = sorted((run for run in group if run.silence), key=_replaceable_from)
-        starts = deque(sorted(run.start for run in group if run.start) if silent else ())
-        for run in silent:
-            while starts and starts[0] <= _replaceable_from(run):
-                starts.popleft()
-            if starts:
-                starts.popleft()
-                yield run
+        if any(run.silence for run in group):
+            yield from _replaced_among(group)
+
+
+def _replaced_among(peers: list[RunSummary]) -> Iterator[RunSummary]:
+    by_labels: dict[Labels, list[RunSummary]] = defaultdict(list)
+    for run in peers:
+        by_labels[run.labels].append(run)
+    waiting = []
+    for own in by_labels.values():
+        silent = [run for run in own if run.silence]
+        restarted = {run.run: run for run in _matched(silent, own)}
+        yield from restarted.values()
+        waiting += [run for run in silent if run.run not in restarted]
+        # With %p or %t in its name, a JVM's next run has a log of its own.
+        for run in sorted(own, key=lambda run: run.start or 0)[1:]:
+            run.is_restart = True
+    yield from _matched(waiting, [run for run in peers if not run.is_restart])
+
+
+def _matched(silent: list[RunSummary], others: list[RunSummary]) -> Iterator[RunSummary]:
+    starts = deque(sorted(run.start for run in others if run.start))
+    for run in sorted(silent, key=_replaceable_from):
+        while starts and starts[0] <= _replaceable_from(run):
+            starts.popleft()
+        if starts:
+            starts.popleft()
+            yield run
 
 
 def _replaceable_from(run: RunSummary) -> float:

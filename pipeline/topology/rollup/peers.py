@@ -44,6 +44,8 @@ class PeerRules:
         self._began_at, self._is_known_empty = None, False
 
     def add(self, summary: RunSummary, now: float) -> None:
+        if known := self._summaries.get(summary.run):  # the run that showed it may be forgotten
+            summary.is_restart |= known[0].is_restart
         self._summaries[summary.run] = summary, now
         self._summaries.move_to_end(summary.run)
         if len(self._summaries) > MAX_RUNS:
