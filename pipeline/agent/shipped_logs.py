@@ -73,10 +73,11 @@ class ShippedLogMatcher:
         }
         openings |= {each: each.opening() for each in paths}  # last, so that these prevail
         pairs = _parts_in(openings, {file: hashes_of(lines_of(file)) for file in new})
+        path_of = cache(self._path_of)
         return {
             whole: path
             for part, whole in pairs
-            if (path := self._path_of(part) if isinstance(part, LogFile) else paths[part])
+            if (path := path_of(part) if isinstance(part, LogFile) else paths[part])
         }
 
     def _samples(self, sent: SentPaths) -> SentPaths:

@@ -37,8 +37,9 @@ class RunMatch(Struct, array_like=True):
             self.follows_match, self.misses, self.hits = True, 0, 0
         elif counted is False:
             self.hits = 0  # or chance alone would add up to a match
-            may_be_next = self.matches and not run.counted.is_before_last_stamp(position)
-            if _would_have(run, event, position) and not (may_be_next and run.has_clock):
+            # A copy may go on with a new event that has the run's last stamp.
+            is_last = run.has_clock and not run.counted.is_before_last_stamp(position)
+            if _would_have(run, event, position) and not (self.matches and is_last):
                 self.follows_match, self.misses = False, self.misses + 1
         self.position = position
 
@@ -75,14 +76,14 @@ class RunMatch(Struct, array_like=True):
         return not (run.has_clock or is_restart) and self.follows_match and self.position in edges
 
 
-class Restart(Struct, omit_defaults=True):
+class PendingRestart(Struct, omit_defaults=True):
     """What follows events that an earlier run ended with, in lines that have no offsets.
 
     Two runs may end alike by chance. The events are a retry if the next run is a copy too.
     """
 
     runs: list[str]  # those that the next run may be a copy of, by id
-    marks: list[RunMarker | JvmSetup] = []  # the exit and the header
+    items: list[RunMarker | JvmSetup] = []  # the exit and the header
     events: list[Event] = []
 
     def compare(self, event: Event, ended: EndTime, index: RunIndex) -> None:
@@ -110,7 +111,7 @@ class Overlap(Struct, omit_defaults=True):
     presumed: bool = False
     goes_on: bool = False  # from a copy, so one event that differs does not count against it
     awaits_proof: bool = False  # so no timer decides on them, but only the events that follow
-    restart: Restart | None = None
+    restart: PendingRestart | None = None
 
     def compare(self, event: Event, ended: EndTime, index: RunIndex) -> bool:
         """Add the event, unless it lies outside the counted time that is being compared."""
@@ -138,7 +139,7 @@ class Overlap(Struct, omit_defaults=True):
         return is_inside
 
     def proven_copy_of(self, index: RunIndex, reading: Run | None, has_offsets: bool) -> Run | None:
-        breaks_off = reading and not has_offsets and _break_off(self.events, reading)
+        breaks_off = reading and not has_offsets and _are_out_of_sequence(self.events, reading)
         is_retry = bool(breaks_off or (self.restart and self.restart.is_copy(index)))
         proven = (r for r in self._compared(index) if self.runs[r.id].proves(r, reading, is_retry))
         return max(proven, key=lambda run: self.runs[run.id].matches, default=None)
@@ -180,7 +181,7 @@ class Overlap(Struct, omit_defaults=True):
         return list(filter(None, map(index.get, self.runs)))
 
 
-def _break_off(events: list[Event], run: Run) -> bool:
+def _are_out_of_sequence(events: list[Event], run: Run) -> bool:
     """Whether they can't be the run's next events, by their time or by their first id."""
     uptime, observed = EndTime.of(events[0]).uptime, run.observed
     if uptime is not None and uptime < (observed.last or 0) - DISORDER_SECONDS:

@@ -2,7 +2,8 @@
 
 Nearly every event goes on from the one before it, and is counted at once. An event waits in an
 `Overlap` if it falls in counted time, or if its stamp jumps. The events after it then show whether
-it is a copy, the start of another run, or a line with a wild stamp.
+it is a copy, the start of another run, or a line with a wild stamp. If they may be a retry of a
+run's end, the restart that follows them waits too, as a `PendingRestart`.
 """
 
 from collections.abc import Collection
@@ -11,7 +12,7 @@ from pipeline.ingest.allocation import AllocationTracker
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
 from pipeline.ingest.counted import event_hash
 from pipeline.ingest.event_counter import Break, Cursor, EventCounter
-from pipeline.ingest.overlap import Overlap, Restart, RunMatch
+from pipeline.ingest.overlap import Overlap, PendingRestart, RunMatch
 from pipeline.ingest.result import Arrival
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import NEIGHBOUR_RUNS, RunIndex
@@ -19,7 +20,7 @@ from pipeline.model.event import Event
 from pipeline.parsers.items import JvmSetup, RunMarker
 
 MAX_WAITING_EVENTS = 256  # or as many as a run keeps hashes of
-MAX_WAITING_MARKS = 32  # more than an exit and a header give
+MAX_PENDING_ITEMS = 32  # more than an exit and a header give
 
 
 class RepeatFilter(EventCounter):
@@ -52,7 +53,7 @@ class RepeatFilter(EventCounter):
             self._reach_break(1)
 
     def learn(self, setup: JvmSetup) -> None:
-        if self._holds_back(setup):
+        if self._hold_back(setup):
             return
         cursor = self.cursor
         cursor.setup = setup
@@ -70,7 +71,7 @@ class RepeatFilter(EventCounter):
             cursor.next_break = cursor.next_break or Break(0)
         if due := cursor.next_break:
             self._reach_break(due.after_events)
-        if marker is RunMarker.GAP or self._holds_back(marker):
+        if marker is RunMarker.GAP or self._hold_back(marker):
             return
         self.end_run()
         if marker is RunMarker.START:
@@ -90,9 +91,13 @@ class RepeatFilter(EventCounter):
         """The log is quiet. Events that only look like a copy go on waiting, lest they be lost."""
         if overlap := self.cursor.overlap:
             if run := self._proven_copy(overlap):
-                is_in_doubt = overlap.runs[run.id].may_be_chance(run)
+                # A JVM that has failed may send nothing more, and its alert can't wait.
+                has_failed = any(event.kind == "failure" for event in overlap.events)
+                may_be_new = run is not self._reading() and not has_failed
+                is_in_doubt = may_be_new and overlap.runs[run.id].may_be_chance(run)
             else:
                 is_in_doubt = bool(overlap.presumed_copy_of(self.runs, self._reading()))
+            # A retry comes all at once, so a restart that is still pending is a real one.
             overlap.awaits_proof = is_in_doubt and not overlap.restart
             if not overlap.awaits_proof:
                 self.decide()
@@ -104,18 +109,21 @@ class RepeatFilter(EventCounter):
         self.interrupt()
 
     def _release(self, overlap: Overlap, following: EndTime | None = None) -> None:
-        """What waited behind them is then read as usual, and may have to wait again."""
+        """What waited behind the overlap is then read as usual, and may have to wait again."""
         self.cursor.overlap = None
         self._decide(overlap, following)
         self.interrupt()
         if restart := overlap.restart:
-            for item in restart.marks:
-                self.learn(item) if isinstance(item, JvmSetup) else self.mark(item)
+            for item in restart.items:
+                if isinstance(item, JvmSetup):
+                    self.learn(item)
+                else:
+                    self.mark(item)
             for event in restart.events:
                 self.take(event)
 
-    def _holds_back(self, item: RunMarker | JvmSetup) -> bool:
-        """Whether it waits in a `Restart`."""
+    def _hold_back(self, item: RunMarker | JvmSetup) -> bool:
+        """Have it wait in a `PendingRestart`, or else return False."""
         overlap = self.cursor.overlap
         if overlap is None or self.cursor.has_offsets:
             return False
@@ -124,11 +132,11 @@ class RepeatFilter(EventCounter):
             may_end_retry = is_marker and not self._proven_copy(overlap)
             if not (may_end_retry and (runs := overlap.next_runs(self.runs))):
                 return False
-            restart = overlap.restart = Restart(runs)
-        elif (is_marker and restart.events) or len(restart.marks) == MAX_WAITING_MARKS:
+            restart = overlap.restart = PendingRestart(runs)
+        elif (is_marker and restart.events) or len(restart.items) == MAX_PENDING_ITEMS:
             self._release(overlap)
-            return self._holds_back(item)
-        restart.marks.append(item)
+            return self._hold_back(item)
+        restart.items.append(item)
         return True
 
     def _decide(self, overlap: Overlap, following: EndTime | None) -> None:

@@ -7,7 +7,8 @@ the one in which GC output first shows.
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from itertools import compress, count
 from typing import Any
 from zlib import crc32
 
@@ -26,6 +27,7 @@ _MOST_CHARS_BEFORE = 400
 _PROVING_ROWS = 2
 
 # How the JVM's lines begin: [0.006s][info][gc] Using G1 | 2.549: [GC (Allocation Failure)
+# | [memory ] GC strategy: parallel | Timestamp S0C S1C |  PSYoungGen total 37376K, used 512K
 _JVM_LINE = lazy(
     rf"\[(?:\d|info|gc|memory|nursery)|GC\(|Using |{DATE}: |\d{{1,10}}[.,]\d{{3}}: | *+\[[A-Z]"
     r"| *+<|\{?Heap |Total time for|Application time|CommandLine flags|OpenJDK|Java HotSpot"
@@ -34,11 +36,13 @@ _JVM_LINE = lazy(
 # Titles with no quotes: message,@timestamp,Time (UTC),labels.app.kubernetes.io/name
 _TITLE = r"[@A-Za-z_][\w.@ ()/-]{0,99}+"
 _TITLES = lazy(rf"\ufeff?{_TITLE}(?:(?P<delimiter>[,;]){_TITLE})++\Z")
-# A comma of the JVM's own: 1024K(2048K), 0.0034 secs | [gc,heap] | 5,123ms | 24,930-24,979
-_OWN_COMMA = lazy(
-    r"[,;](?: |[^\[(]*?[\])])"
+# A delimiter within the JVM's line: [gc,heap] | 5,123ms | 24,930-24,979 | exclude,a/B -XX:+UseG1GC
+_OWN_DELIMITER = lazy(
+    r"[,;](?:[^\[(]*?[\])]|[^ ]*+ -XX:)"
     r"|(?<=\d),\d++(?: ?(?:[mnu]?s|secs|seconds|[KMG]B?)\b|[%/]|: |-\d++,|\.\Z)"
 )
+# The beginning of an entity or of a terminal's colour, which a semicolon belongs to: &gt | ESC[0
+_OPEN_ESCAPE = lazy(r"(?:&#?\w{1,6}+|\x1b\[\d{0,3}+)\Z")
 # Where a first cell with no quotes may end: Using G1,shop | 5.123ms;shop
 _CELL_END = lazy(r"[,;](?! )")
 # A row that may be an export's: {"line":"... | 12:00:00,"... | 12:00:00;[0.006s]...
@@ -83,7 +87,7 @@ class TableExport(Struct, tag="table", omit_defaults=True):
     proofs: int = 0
     is_false: bool = False
     inner: JsonExport | None = None  # a shipper may have put JSON around each line
-    goes_by_width: bool = False  # which titles gave, or a first cell with no quotes
+    goes_by_width: bool = False  # a cell needs no quotes in a row that has `width` cells
 
     def messages(self, rows: Iterable[str], is_gc_output: GcOutputTest) -> Iterator[str]:
         """A line that is no such row stays as it is."""
@@ -109,9 +113,10 @@ class TableExport(Struct, tag="table", omit_defaults=True):
             return None
         cells = _cells(row, self.delimiter)
         is_in_place = len(cells) == self.width and (self.goes_by_width or self.proofs > 0)
-        if is_in_place and not self.proofs:  # titles do not say which column it is
-            found = (n for n, each in enumerate(cells) if _holds_log(each, is_gc_output, True))
-            self.column = next(found, self.column)
+        if is_in_place and not self.proofs and _may_hold_log(row, is_gc_output):
+            holds_log = partial(_holds_log, is_gc_output=is_gc_output, is_in_place=True)
+            # Titles do not say which column it is.
+            self.column = next(compress(count(), map(holds_log, cells)), self.column)
         cell = cells[self.column] if self.column < len(cells) else None
         if self.proofs < _PROVING_ROWS:
             if cell and _holds_log(cell, is_gc_output, is_in_place):
@@ -129,7 +134,7 @@ class TableExport(Struct, tag="table", omit_defaults=True):
         if _is_quoted(cell):
             return True
         if self.goes_by_width:  # an application's line may have given the width
-            return width == self.width and bool(self.proofs) and _may_end_line(cell)
+            return width == self.width and bool(self.proofs) and _may_be_whole(cell)
         return bool(self.proofs and _JVM_LINE.match(cell["plain"]))
 
 
@@ -140,25 +145,22 @@ def export_shown_by(row: str, is_gc_output: GcOutputTest) -> Export | None:
     if titles := _TITLES.match(row):
         delimiter = titles["delimiter"]
         return TableExport(delimiter, 0, row.count(delimiter) + 1, goes_by_width=True)
-    return _delimited_export(row, is_gc_output) or _plain_first_column(row, is_gc_output)
-
-
-def _plain_first_column(row: str, is_gc_output: GcOutputTest) -> TableExport | None:
-    """With no titles, it takes a delimiter that the JVM would not have written there."""
-    for delimiter in dict.fromkeys(_CELL_END.findall(row)):
-        first, *others = _cells(row, delimiter)
-        is_interleaved = _JVM_LINE.match(row, first.end())  # another thread's record cut in there
-        if others and not (_is_quoted(first) or is_interleaved) and _may_end_line(first):
-            export = TableExport(delimiter, 0, 1 + len(others), goes_by_width=True)
-            return export if _shows_log(first["plain"], is_gc_output) else None
-    return None
-
-
-def _delimited_export(row: str, is_gc_output: GcOutputTest) -> Export | None:
-    if not (_ROW.search(row) and (row.count('"') % 2 or _HINT.search(row) or is_gc_output(row))):
+    is_row = _ROW.search(row)
+    if not (is_row or _CELL_END.search(row)):
+        return None
+    if not ((is_row and row.count('"') % 2) or _may_hold_log(row, is_gc_output)):
         return None
     if _documents(row):
         return _json_shown_by(row, is_gc_output)
+    return (is_row and _table_shown_by(row, is_gc_output)) or _plain_first_column(row, is_gc_output)
+
+
+def _may_hold_log(row: str, is_gc_output: GcOutputTest) -> bool:
+    """Far quicker than to ask each cell."""
+    return bool(_HINT.search(row)) or is_gc_output(row)
+
+
+def _table_shown_by(row: str, is_gc_output: GcOutputTest) -> TableExport | None:
     for delimiter in _DELIMITERS:
         cells = _cells(row, delimiter)
         for column, cell in enumerate(cells):
@@ -166,6 +168,17 @@ def _delimited_export(row: str, is_gc_output: GcOutputTest) -> Export | None:
                 return TableExport(delimiter, column)
             if _holds_log(cell, is_gc_output):
                 return TableExport(delimiter, column, len(cells))
+    return None
+
+
+def _plain_first_column(row: str, is_gc_output: GcOutputTest) -> TableExport | None:
+    """With no titles, it takes a delimiter that the JVM would not have written there."""
+    for delimiter in dict.fromkeys(_CELL_END.findall(row)):
+        first, *others = _cells(row, delimiter)
+        is_interleaved = _JVM_LINE.match(row, first.end())  # another thread's record cut in there
+        if others and not (_is_quoted(first) or is_interleaved) and _may_be_whole(first):
+            export = TableExport(delimiter, 0, 1 + len(others), goes_by_width=True)
+            return export if _shows_log(first["plain"], is_gc_output) else None
     return None
 
 
@@ -189,13 +202,16 @@ def _stands_apart(cell: Cell, is_gc_output: GcOutputTest, is_in_place: bool) -> 
     if row[0] == "\t":
         return end - start < len(row)
     is_line = start > 0 and _JVM_LINE.match(cell["plain"]) and not row.startswith(", ", end)
-    is_whole = is_line or (is_in_place and _may_end_line(cell))
+    is_whole = is_line or (is_in_place and _may_be_whole(cell))
     return bool(is_whole) and not is_gc_output(row[1 : min(start, _MOST_CHARS_BEFORE)])
 
 
-def _may_end_line(cell: Cell) -> bool:
+def _may_be_whole(cell: Cell) -> bool:
     """A JVM's own commas are within brackets, before a space, or before a number's decimals."""
-    return '"' not in cell["plain"] and not _OWN_COMMA.match(cell.string, cell.end())
+    row, text, (start, end) = cell.string, cell["plain"], cell.span()
+    if '"' in text or row.startswith(" ", end + 1) or _OPEN_ESCAPE.search(text):
+        return False
+    return not (_OWN_DELIMITER.match(row, end) or (start and _OWN_DELIMITER.match(row, start)))
 
 
 def _shows_log(text: str, is_gc_output: GcOutputTest) -> bool:

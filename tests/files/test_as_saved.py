@@ -284,6 +284,28 @@ def test_no_line_of_a_jvm_s_own_passes_for_a_row_of_a_table(point):
         assert not (reader.current and reader.export), line
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda lines: map(html.escape, lines),
+        lambda lines: (f"\x1b[32m{line}\x1b[0;39m" for line in lines),
+        lambda lines: ["id,name", *lines],
+    ],
+    ids=["entities", "colours", "titles"],
+)
+@pytest.mark.parametrize("name", ["jdk11-parallel-metaspace", "jdk11-g1-steady-safepoint"])
+def test_no_delimiter_within_a_first_line_makes_a_table_of_the_log(name, saved):
+    whole = CASES[name]["paths"][0].read_text().splitlines()
+    for start in range(60):
+        lines = whole[start : start + 40]
+        assert list(items_of(saved(lines))) == list(items_of(lines)), start
+
+
+def test_a_flag_may_have_commas_in_a_first_line():
+    flags = "CommandLine flags: -XX:CompileCommand=exclude,a/B,c -XX:MaxHeapSize=1048576 "
+    assert list(items_of([flags]))[-1].heap_max_bytes == 2**20
+
+
 def test_titles_before_docker_s_records_make_no_table_of_them():
     rows = [json.dumps({"log": f"{t}\n", "stream": "stdout", "time": TIME}) for t in pauses(5)]
     rows = [row.replace('", "', '","') for row in rows]

@@ -175,6 +175,14 @@ def test_a_jvm_may_fall_quiet_after_a_first_cycle_that_is_like_an_earlier_jvm_s(
     assert (len(stages.settle().of(Event)), len(stages.jvms())) == (6, 2)
 
 
+@pytest.mark.parametrize("again", [slice(-2, None), slice(2)], ids=["a retry", "a like start"])
+def test_a_failure_does_not_wait_for_proof_of_whose_cycles_came_before_it(again):
+    (run,) = zgc_crash_loop(1, 20)
+    stages = Stages(2e9).send(run, key=b"k").wait(5)
+    stages.send([*run[again], "java.lang.OutOfMemoryError: Java heap space"], key=b"k").settle()
+    assert [event.kind for event in stages.of(Event)].count("failure") == 1
+
+
 def test_a_copy_may_have_a_cycle_that_its_run_lacks():
     (run,) = zgc_crash_loop(1, 24)
     assert len(in_stream([run[:20] + run[21:], run]).jvms()) == 1
