@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from pipeline.analysis.policy import Policy
-from pipeline.analysis.sizing.logged import LoggedJvm, SizingTotals, logged_usages
+from pipeline.analysis.sizing.logged import SizingTotals, logged_usages
 from pipeline.analysis.sizing.roles import joined, with_troubles
 from pipeline.analysis.sizing.usage import HIGH_LOAD, MemoryUsage, usages
 from pipeline.files.findings import Diagnosis
@@ -49,7 +49,8 @@ class FileUsage:
                 timed.event.label(labels)
                 if self._admits(timed.event):
                     observed = sum(seconds for _, seconds in timed.spans)
-                    self._runs[timed.run.id].totals.add(timed.event, observed, timed.coverage)
+                    time, totals = timed.wall or timed.position, self._runs[timed.run.id].totals
+                    totals.add(timed.event, time or 0.0, observed, timed.coverage)
                 yield timed.event
             for sampled in result.samples:
                 sampled.sample.jvm = sampled.sample.jvm or labels.jvm
@@ -85,4 +86,4 @@ class FileUsage:
 
 def _logged(runs: Iterable[_ReadRun]) -> list[MemoryUsage]:
     chosen = (read for read in runs if read.totals != SizingTotals())
-    return logged_usages(LoggedJvm(r.labels, r.run.record(), r.totals.spans) for r in chosen)
+    return logged_usages(r.totals.as_jvm(r.labels, r.run.record()) for r in chosen)

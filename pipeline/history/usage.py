@@ -12,6 +12,7 @@ from msgspec import structs
 
 from pipeline.analysis.sizing.cost import ObservedJvm, grouped, jvm_costs
 from pipeline.analysis.sizing.logged import LoggedJvm, logged_usages
+from pipeline.analysis.sizing.peak_rates import LEAST_OF_AN_HOUR_SECONDS, PeakRates
 from pipeline.analysis.sizing.roles import with_troubles
 from pipeline.analysis.sizing.suggestion import Sizing, size_up
 from pipeline.analysis.sizing.usage import TROUBLES
@@ -32,9 +33,14 @@ _COLUMNS = (
     *("end", "observed_seconds", "load_sums", "pause_count", "pause_total_seconds", "stall_count"),
     *("allocated_bytes", "heap_after_max_bytes", "live_max_bytes", "live_count"),
 )
-_OF_A_RUN = """(run, start, heap_max_bytes, cpus, cpus_source)::Tuple(
+_OF_A_RUN = """(run, start, heap_max_bytes, cpus, cpus_source, flags)::Tuple(
     run String, start Nullable(DateTime64(6, 'UTC')), heap_max_bytes Nullable(Int64),
-    cpus Float64, cpus_source String)"""
+    cpus Float64, cpus_source String, flags Array(String))"""
+# As `PeakRates.with_hour`.
+_PEAK_RATES = """(
+    max(allocated_bytes / observed_seconds),
+    max(round(100 * load_sums.1 / nullIf(load_sums.2, 0), 9)),
+    max(round(100 * load_sums.3 / nullIf(load_sums.4, 0), 9)))"""
 
 _Spans = dict[Labels, tuple[float, float]]
 
@@ -49,16 +55,31 @@ def observed_jvms(windows: Windows) -> list[ObservedJvm]:
             FROM (SELECT *, {HEAP} FROM ({each})) GROUP BY {SERIES}
         ) AS w ASOF LEFT {runs}
     """
-    return list(map(_observed, member_rows(windows, query)))
+    peaks = _peak_rates(windows)
+    return [_observed(row, peaks) for row in member_rows(windows, query)]
 
 
-def _observed(row: dict[str, Any]) -> ObservedJvm:
+def _peak_rates(windows: Windows) -> dict[Labels, PeakRates]:
+    by_hour = windows._replace(grain=HOUR, source="log").merged(
+        f"{SERIES}, toStartOfHour(start)",
+        columns=("observed_seconds", "load_sums", "allocated_bytes"),
+    )
+    query = f"""
+        SELECT {SERIES}, {_PEAK_RATES} AS peak FROM ({by_hour})
+        WHERE observed_seconds >= {LEAST_OF_AN_HOUR_SECONDS} GROUP BY {SERIES}
+    """
+    rows = member_rows(windows._replace(source="log"), query)
+    return {labels_in(row): PeakRates(*row["peak"]) for row in rows}
+
+
+def _observed(row: dict[str, Any], peaks: dict[Labels, PeakRates]) -> ObservedJvm:
     """Sizing needs two spans: up to the last live set, and since. Only their heaps differ."""
     labels, whole = labels_in(row), totals_in(row)
     tried = structs.replace(whole, heap_after_max_bytes=row["tried_max_bytes"])
     since = Totals(heap_after_max_bytes=whole.heap_after_max_bytes)
     run = msgspec.convert(row["latest"], Jvm) if row["latest"]["run"] else None
-    return ObservedJvm(row["source"], LoggedJvm(labels, run, (tried, since)))
+    peak = peaks.get(labels, PeakRates())
+    return ObservedJvm(row["source"], LoggedJvm(labels, run, (tried, since), peak))
 
 
 def sizings(windows: Windows, jvms: list[ObservedJvm]) -> list[Sizing]:

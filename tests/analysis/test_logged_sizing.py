@@ -98,6 +98,40 @@ def test_a_heap_of_20_times_its_live_set_gets_a_finding_and_the_same_advice(name
     assert "sample" not in " ".join(sizing.notes)
 
 
+def with_a_busy_hour(text, **more):
+    return log([young()] * 720 + [text] * 360 + [young()] * 2160, **more)
+
+
+@pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
+def test_the_heap_is_sized_for_the_busiest_hour(judged, start):
+    sizing, found = judged(with_a_busy_hour(young(allocated=25_000), start=start))
+    assert sizing.usage.allocated_bytes_per_second == pytest.approx(2500 * MIB, rel=0.01)
+    assert (sizing.suggestion.settings, found[-1]) == (["-Xmx6528m"], 6528 * MIB)
+
+
+def test_a_load_of_one_hour_forbids_a_smaller_heap(judged):
+    sizing, _ = judged(lines := with_a_busy_hour(young(ms=600)))
+    stages = Stages(T0 + 86_400).send(filebeat(lines)).settle()
+    (of_windows,) = logged_usages(logged_jvms(stages.windows(), stages.jvms()))
+    for usage in sizing.usage, of_windows:
+        assert usage.pause_percent == pytest.approx(6, rel=0.01)
+        assert size_up(usage).suggestion.verdict == "keep"
+
+
+@pytest.mark.parametrize(
+    ("flags", "more"),
+    [
+        (f"-XX:InitialHeapSize={HEAP * MIB}", ["-Xms4608m"]),
+        (f"-XX:InitialHeapSize={512 * MIB} -XX:NewSize={4096 * MIB}", ["-Xmn1536m"]),
+        (f"-XX:InitialHeapSize={512 * MIB} -XX:NewSize={256 * MIB}", []),
+    ],
+)
+def test_the_sizes_that_must_fit_in_the_heap_shrink_with_it(judged, flags, more):
+    sizing, _ = judged([line.replace("flags:", f"flags: {flags}") for line in jdk8(400)])
+    assert sizing.suggestion.settings == ["-Xmx4608m", *more]
+    assert "-Xms" not in " ".join(sizing.notes)
+
+
 def test_a_short_log_gets_thin_advice_and_no_finding(judged):
     sizing, found = judged(log([young()] * 30))
     assert (sizing.suggestion.verdict, sizing.thin_evidence, found) == ("shrink", True, [])

@@ -2,6 +2,7 @@ import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from pipeline.analysis.sizing.suggestion import MIB, size_up
 from pipeline.analysis.sizing.usage import (
@@ -13,6 +14,7 @@ from pipeline.analysis.sizing.usage import (
 from pipeline.model.sample import Collector, Pool, Process, Sample
 
 NOON = datetime(2026, 1, 31, 12, tzinfo=UTC)
+LOWER_IN_STEP = "If -Xms or -Xmn is set, lower it in step with -Xmx."
 SAWTOOTH = [200, 400, 600, 800, 1000, 1200] * 10
 
 
@@ -49,7 +51,18 @@ def test_the_live_heap_is_the_foot_of_the_sawtooth():
     assert (sizing.usage.peak_live_bytes, sizing.usage.peak_heap_bytes) == (200 * MIB, 1300 * MIB)
     assert (sizing.usage.observed_seconds, sizing.usage.pause_percent) == (59 * 60, 1)
     assert (sizing.suggestion.verdict, sizing.suggestion.settings) == ("shrink", ["-Xmx640m"])
-    assert (sizing.thin_evidence, sizing.notes) == (False, [])
+    assert (sizing.thin_evidence, sizing.notes) == (False, [LOWER_IN_STEP])
+
+
+def test_a_busy_hour_in_a_calm_day_forbids_a_smaller_heap():
+    samples = run(SAWTOOTH * 24)
+    for minute, sample in enumerate(samples[1:]):
+        young = sample.collectors[0]
+        sample.collectors[0] = replace(
+            young, seconds=young.seconds + 6 * min(max(minute - 600, 0), 60)
+        )
+    sizing = sized(samples[::-1])
+    assert (sizing.usage.pause_percent, sizing.suggestion.verdict) == (11, "keep")
 
 
 def test_the_highest_foot_counts():
@@ -128,8 +141,16 @@ def test_a_heap_that_rss_counts_three_times_adds_no_overhead(name, rss, overhead
     samples = run(SAWTOOTH, role="executor", rss=6000)
     for sample in samples[1:]:
         sample.collectors.append(Collector(name, "cycle", 0, 0.0))
+        sample.non_heap_committed_bytes = 100 * MIB
     sizing = sized(samples)
     assert (sizing.usage.peak_rss_bytes, sizing.suggestion.overhead_bytes) == (rss, overhead * MIB)
+
+
+def test_spark_gets_no_overhead_where_its_memory_off_the_heap_is_unknown():
+    sizing = sized(run(SAWTOOTH, role="executor"))
+    assert sizing.suggestion.settings == ["spark.executor.memory=640m"]
+    assert sizing.suggestion.overhead_bytes is None
+    assert "Set memoryOverhead to what it has now" in sizing.notes[-1]
 
 
 def test_with_no_times_nothing_is_shrunk():

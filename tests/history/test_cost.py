@@ -178,6 +178,25 @@ def test_a_peak_after_the_last_live_set_is_not_known_to_be_garbage(
     assert found == (900 if is_upper_bound else 80, is_upper_bound)
 
 
+@pytest.mark.parametrize("closed_at", [T0, NOW + 2 * DAY], ids=["from minutes", "from sums"])
+def test_a_role_is_sized_for_its_busiest_hour_and_with_its_flags(store, closed_at):
+    def collection(allocated_mib, ms):
+        return f"Pause Young (Allocation Failure) {allocated_mib + 100}M->100M(8192M) {ms}.000ms"
+
+    texts = (
+        [collection(100, 10)] * 360 + [collection(6000, 100)] * 360 + [collection(100, 10)] * 1000
+    )
+    lines = filebeat(collections(texts, every=10, heap="8G"), jvm_flags="-Xms8g")
+    load(store, Stages(NOW).send(lines).settle().records, NOW)
+    store.close_hours(closed_at)
+    chosen = Windows(store, selection())
+    (sizing,) = sizings(chosen, observed_jvms(chosen))
+    assert (sizing.usage.allocated_bytes_per_second / 2**20, sizing.usage.pause_percent) == near(
+        600, 1
+    )
+    assert sizing.suggestion.settings == ["-Xmx1856m", "-Xms1856m"]
+
+
 @pytest.mark.parametrize(("until", "heap_gib"), [(T0 + 630, 8), (T0 + 631, 4)])
 def test_a_period_that_ends_at_a_restart_has_the_heap_from_before_it(store, until, heap_gib):
     lines = [

@@ -74,6 +74,7 @@ TIPS: dict[str, tuple[Tip, ...]] = {
     ),
     "oversized-heap": (
         Tip("Lower -Xmx on one JVM first, and compare it with the others at peak traffic."),
+        Tip("If -Xms or -Xmn is set, lower it in step."),
     ),
     "metaspace-pressure": (
         Tip("If this goes on after start-up, look for classes that are generated or reloaded."),

@@ -10,7 +10,7 @@ from pipeline.analysis.diagnosis.leak import Growth, GrowthRule, growth_verdict
 from pipeline.analysis.diagnosis.live_set import LiveSetPoint
 from pipeline.analysis.diagnosis.occupancy import Occupancy
 from pipeline.analysis.diagnosis.rule import SMALLEST_OVERSIZED_BYTES, RuleContext, Verdict
-from pipeline.analysis.sizing.logged import LoggedJvm, SizingTotals, logged_usages
+from pipeline.analysis.sizing.logged import SizingTotals, logged_usages
 from pipeline.analysis.sizing.suggestion import HEAP_PER_LIVE, size_up
 from pipeline.analysis.sizing.usage import LEAK
 from pipeline.model.labels import Labels
@@ -86,7 +86,7 @@ class HeapRules(Struct, array_like=True):
         """By the rule of `rightsize`, so that the two give the same size."""
         live, size = 0, None
         if _may_be_oversized(context):
-            for usage in logged_usages([LoggedJvm(Labels(), None, self.totals.spans)]):
+            for usage in logged_usages([self.totals.as_jvm(Labels(), None)]):
                 usage.xmx_bytes, live = context.heap_limit_bytes, usage.peak_live_bytes or 0
                 is_known = (usage.observed_seconds or 0) >= context.thresholds.warm_up_seconds
                 if is_known and (advice := size_up(usage).suggestion):

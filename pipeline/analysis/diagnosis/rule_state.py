@@ -117,7 +117,7 @@ class RuleState(Struct, omit_defaults=True):
         if kind in COLLECTING_KINDS:
             self._see_collection(event, context, verdicts)
         if kind != "safepoint" and not context.has_small_heap:
-            self.heap.totals.add(event, observed_seconds, coverage)
+            self.heap.totals.add(event, self.wall or self.clock, observed_seconds, coverage)
         if event.failures and "out-of-memory" in event.failures:
             verdicts += death.reported(event, self.heap, context)
         if verdicts or context.clock - self.load_rules.judged_at >= 1:

@@ -6,27 +6,29 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from pipeline.analysis.sizing.peak_rates import HOUR_SECONDS, PeakRates, highest
 from pipeline.analysis.sizing.usage import (
     ENOUGH_OLD_COLLECTIONS,
     UNTRIED,
     LiveSetPeak,
     MemoryUsage,
-    highest,
     in_order,
 )
-from pipeline.analysis.statistics.load import LEAST_OBSERVED_SECONDS, LogCoverage
+from pipeline.analysis.statistics.load import LEAST_OBSERVED_SECONDS, Load, LogCoverage
 from pipeline.analysis.statistics.totals import Totals, merged
 from pipeline.analysis.statistics.windows import totals_of
 from pipeline.model.event import Event
 from pipeline.model.jvm import Jvm
 from pipeline.model.labels import Labels
 from pipeline.model.window import Window
+from pipeline.parsers.flags import size_flag
 
 
 class LoggedJvm(NamedTuple):
     labels: Labels
     run: Jvm | None  # its latest
     spans: Sequence[Totals]  # of successive stretches of time
+    peak: PeakRates
 
 
 class SizingTotals(Struct, array_like=True):
@@ -34,12 +36,23 @@ class SizingTotals(Struct, array_like=True):
 
     tried: Totals = field(default_factory=Totals)
     since: Totals = field(default_factory=lambda: Totals(stall_count=0))
+    # The latest hour. Its load joins the totals when it is over.
+    hour: float = 0.0
+    hour_load: Load = field(default_factory=Load)
+    hour_allocated_bytes: float | None = None
+    earlier_peak: PeakRates = PeakRates()
 
-    def add(self, event: Event, observed_seconds: float, coverage: LogCoverage) -> None:
+    def add(
+        self, event: Event, time: float, observed_seconds: float, coverage: LogCoverage
+    ) -> None:
         """Not `Totals.count`, since a sketch would grow in the state of every run."""
+        if (hour := time // HOUR_SECONDS) != self.hour:
+            self._begin(hour)
+        self.hour_load.observe(observed_seconds, coverage)
+        self.hour_load.add_loss(event, 1.0, coverage)
+        if event.allocated_bytes is not None:
+            self.hour_allocated_bytes = (self.hour_allocated_bytes or 0.0) + event.allocated_bytes
         since = self.since
-        since.load.observe(observed_seconds, coverage)
-        since.load.add_loss(event, 1.0, coverage)
         if event.kind == "pause":
             since.pause_count = (since.pause_count or 0) + 1
         elif event.kind == "stall":
@@ -49,18 +62,35 @@ class SizingTotals(Struct, array_like=True):
             self.tried.merge(since)
             self.since = Totals()
 
+    def as_jvm(self, labels: Labels, run: Jvm | None) -> LoggedJvm:
+        return LoggedJvm(labels, run, (self.tried, self.since, Totals(self.hour_load)), self._peak)
+
     @property
-    def spans(self) -> Sequence[Totals]:
-        return self.tried, self.since
+    def _peak(self) -> PeakRates:
+        return self.earlier_peak.with_hour(self.hour_load, self.hour_allocated_bytes)
+
+    def _begin(self, hour: float) -> None:
+        self.earlier_peak = self._peak
+        self.since.load.merge(self.hour_load)
+        self.hour, self.hour_load, self.hour_allocated_bytes = hour, Load(), None
 
 
 def logged_jvms(windows: Iterable[Window], runs: Iterable[Jvm]) -> list[LoggedJvm]:
     """From the sinks' records. The windows are those of logs and single JVMs, oldest first."""
     latest = {run.labels: run for run in sorted(runs, key=_start) if run.source == "log"}
-    spans: dict[Labels, list[Totals]] = defaultdict(list)
+    hours: dict[Labels, dict[float, list[Totals]]] = defaultdict(lambda: defaultdict(list))
     for window in windows:
-        spans[window.labels].append(totals_of(window))
-    return [LoggedJvm(labels, latest.get(labels), own) for labels, own in spans.items()]
+        hours[window.labels][window.start.timestamp() // HOUR_SECONDS].append(totals_of(window))
+    return [_of_hours(labels, latest.get(labels), own.values()) for labels, own in hours.items()]
+
+
+def _of_hours(labels: Labels, run: Jvm | None, hours: Iterable[list[Totals]]) -> LoggedJvm:
+    spans, peak = list[Totals](), PeakRates()
+    for minutes in hours:
+        spans += minutes
+        hour = merged(minutes)
+        peak = peak.with_hour(hour.load, hour.allocated_bytes)
+    return LoggedJvm(labels, run, spans, peak)
 
 
 def logged_usages(jvms: Iterable[LoggedJvm]) -> list[MemoryUsage]:
@@ -87,10 +117,15 @@ def _usage(labels: Labels, jvms: Sequence[LoggedJvm]) -> MemoryUsage:
     lives, totals = [_live_set(jvm.spans) for jvm in jvms], [merged(jvm.spans) for jvm in jvms]
     whole = merged(totals)
     # The rates of a few seconds are those of a JVM's start.
-    steady = [each for each in totals if each.load.observed_seconds >= LEAST_OBSERVED_SECONDS]
-    loads = [each.load.percentages() for each in steady]
+    steady = [
+        (jvm, each)
+        for jvm, each in zip(jvms, totals, strict=True)
+        if each.load.observed_seconds >= LEAST_OBSERVED_SECONDS
+    ]
+    peaks = [jvm.peak.with_span(each.load, each.allocated_bytes) for jvm, each in steady]
     runs = [jvm.run for jvm in jvms if jvm.run and jvm.run.heap_max_bytes]
     latest = max(runs, key=_start, default=None)
+    flags = latest.flags if latest else None
     return MemoryUsage(
         env=labels.env,
         app=labels.app,
@@ -107,18 +142,15 @@ def _usage(labels: Labels, jvms: Sequence[LoggedJvm]) -> MemoryUsage:
         old_collections=sum(live.old_collections for live in lives),
         peak_rss_bytes=None,
         peak_off_heap_bytes=None,
-        pause_percent=highest(load["gc_seq_load"] for load in loads),
+        pause_percent=highest(peak.pause_percent for peak in peaks),
         cycle_percent=None,
-        concurrent_cpu_percent=highest(load["gc_conc_load"] for load in loads),
+        concurrent_cpu_percent=highest(peak.concurrent_cpu_percent for peak in peaks),
         stall_count=whole.stall_count,
-        allocated_bytes_per_second=highest(map(_allocation_rate, steady)),
-        gc_seconds_per_pause=_gc_seconds_per_pause(merged(steady)),
+        allocated_bytes_per_second=highest(peak.allocated_bytes_per_second for peak in peaks),
+        gc_seconds_per_pause=_gc_seconds_per_pause(merged(each for _, each in steady)),
+        xms_bytes=size_flag(flags, "InitialHeapSize"),
+        xmn_bytes=size_flag(flags, "NewSize"),
     )
-
-
-def _allocation_rate(totals: Totals) -> float | None:
-    allocated = totals.allocated_bytes
-    return None if allocated is None else allocated / totals.load.observed_seconds
 
 
 def _gc_seconds_per_pause(totals: Totals) -> float | None:

@@ -12,6 +12,7 @@ MIB = 2**20
 STEP_MIB = 64
 HEAP_PER_LIVE = 3
 HEAP_PER_SURVIVED = 1.5  # Serial and Parallel give the old generation two thirds of the heap
+YOUNG_SHARE = 1 / 3  # and the young one the rest
 OFF_HEAP_HEADROOM = 1.25
 BUSY_PERCENT = 5
 BUSY_CYCLE_PERCENT = 25
@@ -67,8 +68,8 @@ class Sizing(Struct):
 
 
 def size_up(usage: MemoryUsage) -> Sizing:
-    doubts = list(_doubts(usage))
-    return Sizing(usage, _suggestion(usage), bool(doubts), [*doubts, *_remarks(usage)])
+    doubts, suggestion = list(_doubts(usage)), _suggestion(usage)
+    return Sizing(usage, suggestion, bool(doubts), [*doubts, *_remarks(usage, suggestion)])
 
 
 def _suggestion(usage: MemoryUsage) -> Suggestion | None:
@@ -82,13 +83,23 @@ def _suggestion(usage: MemoryUsage) -> Suggestion | None:
         return None
     heap = present if verdict == "keep" else wanted
     if not spark:
-        return Suggestion(verdict, reason, heap * MIB, None, [f"-Xmx{heap}m"])
-    off_heap = OFF_HEAP_HEADROOM * (usage.peak_off_heap_bytes or 0)
-    needed = max(off_heap, SPARK_OVERHEAD_SHARE * heap * MIB)
-    overhead = max(SPARK_LEAST_OVERHEAD_MIB, _in_steps(needed))
+        parts = _smaller_parts(usage, heap) if verdict == "shrink" else ()
+        return Suggestion(verdict, reason, heap * MIB, None, [f"-Xmx{heap}m", *parts])
     prefix = f"spark.{usage.role}.memory"
+    if usage.peak_off_heap_bytes is None:
+        return Suggestion(verdict, reason, heap * MIB, None, [f"{prefix}={heap}m"])
+    needed = max(OFF_HEAP_HEADROOM * usage.peak_off_heap_bytes, SPARK_OVERHEAD_SHARE * heap * MIB)
+    overhead = max(SPARK_LEAST_OVERHEAD_MIB, _in_steps(needed))
     settings = [f"{prefix}={heap}m", f"{prefix}Overhead={overhead}m"]
     return Suggestion(verdict, reason, heap * MIB, overhead * MIB, settings)
+
+
+def _smaller_parts(usage: MemoryUsage, heap_mib: int) -> Iterator[str]:
+    """A larger -Xms stops the JVM from starting, and a large -Xmn leaves the live heap no room."""
+    if (usage.xms_bytes or 0) > heap_mib * MIB:
+        yield f"-Xms{heap_mib}m"
+    if (usage.xmn_bytes or 0) > YOUNG_SHARE * heap_mib * MIB:
+        yield f"-Xmn{int(YOUNG_SHARE * heap_mib)}m"
 
 
 def _needed_bytes(usage: MemoryUsage) -> float:
@@ -168,7 +179,7 @@ def _doubts_of_samples(usage: MemoryUsage) -> Iterator[str]:
         yield f"Fewer than {ENOUGH_OLD_COLLECTIONS} old collections were seen."
 
 
-def _remarks(usage: MemoryUsage) -> Iterator[str]:
+def _remarks(usage: MemoryUsage, suggestion: Suggestion | None) -> Iterator[str]:
     is_logged = usage.source == "log"
     if usage.troubles:
         yield f"It has had these findings: {', '.join(usage.troubles)}."
@@ -179,7 +190,15 @@ def _remarks(usage: MemoryUsage) -> Iterator[str]:
     if usage.xmx_differs:
         shown = "latest" if is_logged else "largest"
         yield f"The runs differ in -Xmx, and the {shown} is shown. Choose among them with --from."
-    if usage.role in SPARK_ROLES and usage.peak_rss_bytes is None:
+    if usage.role not in SPARK_ROLES:
+        if suggestion and suggestion.verdict == "shrink" and usage.xms_bytes is None:
+            yield "If -Xms or -Xmn is set, lower it in step with -Xmx."
+    elif usage.peak_off_heap_bytes is None:
+        yield (
+            "Its memory off the heap is unknown. Set memoryOverhead to what it has now, since "
+            "Spark's default shrinks with the heap."
+        )
+    elif usage.peak_rss_bytes is None:
         yield "RSS is unknown, so the overhead may be too low."
 
 

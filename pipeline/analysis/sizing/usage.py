@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from pipeline.analysis.sizing.peak_rates import HOUR_SECONDS, LEAST_OF_AN_HOUR_SECONDS, highest
 from pipeline.model.labels import UNKNOWN, Labels, run_key
 from pipeline.model.sample import Collector, Sample
 
@@ -23,11 +24,9 @@ ENOUGH_OLD_COLLECTIONS = 3
 
 LEAK = "memory-leak"
 HIGH_LOAD = "high-gc-load"
-# The findings that forbid a smaller heap, and the seconds that each must last. A mean hides a busy
-# hour, but a busy start is no sign of a small heap.
+# The findings that forbid a smaller heap, and the seconds that each must last. A mean hides busy
+# minutes, but a busy start is no sign of a small heap.
 TROUBLES = {LEAK: 0, "heap-exhausted": 0, "out-of-memory": 0, HIGH_LOAD: 600}
-
-Number = TypeVar("Number", int, float)
 
 
 class LiveSetPeak(NamedTuple):
@@ -192,6 +191,8 @@ class MemoryUsage(Struct, kw_only=True):
     stall_count: int | None = None
     allocated_bytes_per_second: float | None = None
     gc_seconds_per_pause: float | None = None
+    xms_bytes: int | None = None  # these two where the latest run's flags are known, and set them
+    xmn_bytes: int | None = None
     log: str | None = None  # the file, where no app is named
     troubles: list[str] = []  # the codes of its findings, among TROUBLES
 
@@ -213,7 +214,7 @@ class _RunUsage:
     labels: Labels
     live: SampledLiveSet = field(default_factory=SampledLiveSet)
     peaks: dict[str, int] = field(default_factory=dict)
-    ends: list[_Clocks] = field(default_factory=list)  # the first and the last
+    hours: dict[float, tuple[_Clocks, _Clocks]] = field(default_factory=dict)  # first and last
 
     def add(self, sample: Sample) -> None:
         if self.labels.app in (None, UNKNOWN):  # Spark tells its id late
@@ -222,8 +223,9 @@ class _RunUsage:
             if n_bytes is not None:
                 self.peaks[name] = max(n_bytes, self.peaks.get(name, 0))
         if clocks := _clocks(sample):
-            known = sorted([*self.ends, clocks], key=lambda end: end.wall)
-            self.ends = [known[0], known[-1]]
+            hour = clocks.wall // HOUR_SECONDS
+            known = sorted([*self.hours.get(hour, ()), clocks], key=lambda end: end.wall)
+            self.hours[hour] = known[0], known[-1]
         self.live.add(sample)
 
     @property
@@ -238,14 +240,28 @@ class _RunUsage:
         return highest([at_peak, self.peaks.get("beyond_heap"), self.peaks.get("non_heap")])
 
     @property
+    def _ends(self) -> tuple[_Clocks, _Clocks]:
+        return self.hours[min(self.hours)][0], self.hours[max(self.hours)][1]
+
+    @property
     def seconds(self) -> float | None:
-        return self.ends[-1].wall - self.ends[0].wall if self.ends else None
+        return self._ends[1].wall - self._ends[0].wall if self.hours else None
 
     def percent(self, clock: str) -> float | None:
+        """Of its busiest hour."""
         if not self.seconds:
             return None
-        first, last = (getattr(end, clock) for end in self.ends)
-        return None if None in (first, last) else round(100 * (last - first) / self.seconds, 4)
+        hours = (
+            h for h in self.hours.values() if h[1].wall - h[0].wall >= LEAST_OF_AN_HOUR_SECONDS
+        )
+        return highest(_percent(clock, *ends) for ends in (self._ends, *hours))
+
+
+def _percent(clock: str, first: _Clocks, last: _Clocks) -> float | None:
+    before, after = getattr(first, clock), getattr(last, clock)
+    if None in (before, after):
+        return None
+    return float(round(100 * (after - before) / (last.wall - first.wall), 4))
 
 
 def usages(
@@ -322,7 +338,3 @@ def _clocks(sample: Sample) -> _Clocks | None:
     paused = [seconds for kind, seconds in timed if kind != "cycle"]
     cycling = [seconds for kind, seconds in timed if kind == "cycle"]
     return _Clocks(wall, sum(paused) if paused else None, sum(cycling) if cycling else None)
-
-
-def highest(values: Iterable[Number | None]) -> Number | None:
-    return max((value for value in values if value is not None), default=None)
