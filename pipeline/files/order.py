@@ -1,10 +1,11 @@
-"""Refuses a log whose newest line comes first, as log viewers export it."""
+"""Refuses what log viewers export by default: the newest line first, or several JVMs in one."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import dropwhile, islice, pairwise, takewhile
 
 from pipeline.errors import UserError
+from pipeline.files.mixed_jvms import of_one_jvm
 from pipeline.files.source import Block, LogFile, blocks
 from pipeline.parsers.figures import lazy, number
 from pipeline.parsers.wrappers import Unwrapper
@@ -34,6 +35,11 @@ _FALLS_PER_RISE = 4  # uptimes fall at each restart too, but rise between restar
 
 
 def blocks_in_order(file: LogFile) -> Iterator[Block]:
+    """Its blocks, as far as they are one JVM's at a time and the oldest line comes first."""
+    return of_one_jvm(file, _oldest_first(file))
+
+
+def _oldest_first(file: LogFile) -> Iterator[Block]:
     """Its blocks, but none if its first stamps show that time runs backwards."""
     rest, held, falls, rises = blocks(file), list[Block](), 0, 0
     try:

@@ -13,6 +13,7 @@ import msgspec
 import pytest
 
 from pipeline.errors import UserError
+from pipeline.files import mixed_jvms
 from pipeline.files.analysis import analyze_logs
 from pipeline.files.jstat import check_files
 from pipeline.files.logs import group_logs
@@ -485,6 +486,49 @@ def test_the_uptimes_of_an_idle_jvm_tell_the_order_of_its_rows(tmp_path):
     rows = [f"{uptime}.0 {row.split(None, 1)[1]}" for uptime in range(8, 13)]
     assert not is_refused([title, *rows], tmp_path)
     assert is_refused([title, *rows[::-1]], tmp_path)
+
+
+def two_jvms(name, apart):
+    """Each writes a collection's worth of lines in turn. The second is `apart` lines further on."""
+    lines = CASES[name]["paths"][0].read_text().splitlines()
+    other = [re.sub(r"\dms|\d(?=M\(\d+%\)->)", r"1\g<0>", line) for line in lines[apart:]]
+    other = [re.sub(r"T\d\d:", "T23:", line) for line in other]
+    turns = range(0, len(other), 7)
+    both = {"shop-1": lines, "shop-2": other}
+    return [(pod, line) for at in turns for pod, own in both.items() for line in own[at : at + 7]]
+
+
+@pytest.mark.parametrize("apart", [0, 200])
+@pytest.mark.parametrize("row", ["{}  | {}", "[pod/{}/shop] {}", '"{}","{}"', "{1}"])
+@pytest.mark.parametrize(
+    "name", ["jdk17-g1-leak", "jdk17-zgc-pressure", "jdk11-cms-pressure", "jdk8-cms-steady-stopped"]
+)
+def test_a_file_in_which_two_jvms_take_turns_is_refused(name, row, apart, tmp_path):
+    (tmp_path / "gc.log").write_text("\n".join(row.format(*pair) for pair in two_jvms(name, apart)))
+    logs = LogSet(group_logs([tmp_path / "gc.log"]))
+    assert not analyze_logs(logs).runs
+    assert "has the lines of several JVMs" in "".join(logs.faults)
+
+
+def test_a_jvm_that_joins_a_long_file_late_is_found(tmp_path, monkeypatch):
+    monkeypatch.setattr(mixed_jvms, "_CHARS_PER_SAMPLE", 2**20)
+    turns = zip(pauses(4000, first=6000), pauses(4000, ms=7), strict=True)
+    (tmp_path / "gc.log").write_text("\n".join([*pauses(6000), *map("\n".join, turns)]))
+    analyze_logs(logs := LogSet(group_logs([tmp_path / "gc.log"])))
+    assert "has the lines of several JVMs" in "".join(logs.faults)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [line for first in range(450, -1, -50) for line in pauses(50, first=first)],
+        [line for line in pauses(500) for _ in range(2)],
+        [line for run in range(100) for line in pauses(5, ms=1 + run, start=T0 + 60 * run)],
+    ],
+    ids=["files joined newest first", "each line twice", "a crash loop with no headers"],
+)
+def test_one_jvm_at_a_time_is_not_taken_for_several(lines):
+    assert not mixed_jvms.has_several_jvms("\n".join(lines))
 
 
 def test_dates_that_an_application_prints_in_falling_order_are_no_fault(tmp_path):
