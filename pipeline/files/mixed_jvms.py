@@ -16,7 +16,7 @@ from pipeline.parsers.figures import DATE, lazy, moment, number
 # GC(7) Garbage Collection (Warmup) 46M(72%)->14M(22%)
 _COLLECTION = lazy(
     r"GC\((?P<id>\d{1,10})\) (?P<kind>Pause Young|Pause Init Mark|(?:Garbage|Minor) Collection)"
-    r'[^\n"]{0,150}? (?:[\d.,]{1,20}ms|\d{1,10}M\(\d{1,3}%\)-\S{1,6}?\d{1,10}M)'
+    r'[^\n"]{0,150}? (?:([\d.,]{1,20})ms|(\d{1,10})M\(\d{1,3}%\)-(?:\\u003e|\D{1,6})(\d{1,10})M)'
 )
 _HEADER = "] Using "
 # JDK 8: 2026-01-31T12:00:02.549+0000: 2.549: [GC (Allocation Failure)
@@ -24,24 +24,26 @@ _STAMPS = lazy(rf"(?P<date>{DATE}): (?P<uptime>\d{{1,10}}[.,]\d{{3}}): \[GC ")
 
 _SAMPLE_BLOCKS = 8  # one has too few of ZGC's collections
 _SAMPLE_CHARS = _SAMPLE_BLOCKS * BLOCK_BYTES
-_CHARS_PER_SAMPLE = 32 * _SAMPLE_CHARS  # another JVM may join later
-_FIRST_IDS = 3  # a run whose header is missing may begin with these
+_INTERVAL_CHARS = 32 * _SAMPLE_CHARS  # between samples, since another JVM may join later
+_FIRST_IDS = 3  # by which the first collections of two runs may differ
+_DISORDER_IDS = 50  # an export that is sorted by whole seconds mixes up neighbours
 _START_SLACK_SECONDS = 0.25
 _LEAST_FALLS = 4
 _STEPS_PER_FALL = 20  # rotated files that were joined in the wrong order fall only once for each
 
 
 def of_one_jvm(file: LogFile, blocks: Iterator[Block]) -> Iterator[Block]:
-    """None, if a file's first blocks show several. Of a pipe, only one block can wait."""
+    """The first sample is checked before any of it is passed on, but a pipe can't wait for that."""
     held: list[Block] = []
     try:
         held += islice(blocks, 1 if file.is_pipe else _SAMPLE_BLOCKS)
     finally:  # those before the fault of a file that is cut short count too
         _check(file, held)
         yield from held
-    sample, chars = (held, 0) if file.is_pipe else ([], _SAMPLE_CHARS)
+    sample = held if file.is_pipe else []
+    chars = sum(len(block.text) for block in held)
     for block in blocks:
-        if chars % _CHARS_PER_SAMPLE < _SAMPLE_CHARS:
+        if chars % _INTERVAL_CHARS < _SAMPLE_CHARS:
             sample.append(block)
         elif sample:
             _check(file, sample)
@@ -67,17 +69,28 @@ def has_several_jvms(text: str) -> bool:
 
 def _falls_of_ids(text: str) -> list[bool]:
     ids: dict[tuple[int, str], list[int]] = defaultdict(list)
-    seen = set[str]()  # an export may have a line twice
     for run, part in enumerate(text.split(_HEADER)):
-        for found in _COLLECTION.finditer(part):
-            if found[0] not in seen:
-                seen.add(found[0])
-                ids[run, found["kind"]].append(int(found["id"]))
-    steps = (step for series in ids.values() for step in pairwise(series))
-    return [_FIRST_IDS <= later <= earlier for earlier, later in steps]
+        # An export may have a line twice, in two columns or rows.
+        for gc_id, kind, *_ in dict.fromkeys(_COLLECTION.findall(part)):
+            ids[run, kind].append(int(gc_id))
+    return [has_fallen for series in ids.values() for has_fallen in _falls_in(series)]
+
+
+def _falls_in(ids: list[int]) -> Iterator[bool]:
+    """To an id that another collection had, or far back. A fall to the lowest is a restart."""
+    seen, first = set[int](), min(ids) + _FIRST_IDS
+    for earlier, later in pairwise(ids):
+        seen.add(earlier)
+        yield first <= later <= earlier and (later in seen or later < earlier - _DISORDER_IDS)
 
 
 def _falls_of_starts(text: str) -> list[bool]:
+    """Only those that undo a rise, since a clock that is set moves the start one way."""
     stamps = dict.fromkeys(_STAMPS.findall(text)) if ": [GC " in text else ()
     starts = [at.timestamp() - number(uptime) for date, uptime in stamps if (at := moment(date))]
-    return [later < earlier - _START_SLACK_SECONDS for earlier, later in pairwise(starts)]
+    falls, has_risen = [], False
+    for earlier, later in pairwise(starts):
+        is_step = abs(later - earlier) > _START_SLACK_SECONDS
+        falls.append(is_step and has_risen and later < earlier)
+        has_risen = later > earlier if is_step else has_risen
+    return falls

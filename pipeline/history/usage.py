@@ -60,16 +60,13 @@ def observed_jvms(windows: Windows) -> list[ObservedJvm]:
 
 
 def _peak_rates(windows: Windows) -> dict[Labels, PeakRates]:
-    by_hour = windows._replace(grain=HOUR, source="log").merged(
-        f"{SERIES}, toStartOfHour(start)",
-        columns=("observed_seconds", "load_sums", "allocated_bytes"),
-    )
+    of_logs = windows._replace(source="log")
+    by_hour = of_logs.each_hour("jvm", ("observed_seconds", "load_sums", "allocated_bytes"))
     query = f"""
         SELECT {SERIES}, {_PEAK_RATES} AS peak FROM ({by_hour})
         WHERE observed_seconds >= {LEAST_OF_AN_HOUR_SECONDS} GROUP BY {SERIES}
     """
-    rows = member_rows(windows._replace(source="log"), query)
-    return {labels_in(row): PeakRates(*row["peak"]) for row in rows}
+    return {labels_in(row): PeakRates(*row["peak"]) for row in member_rows(of_logs, query)}
 
 
 def _observed(row: dict[str, Any], peaks: dict[Labels, PeakRates]) -> ObservedJvm:

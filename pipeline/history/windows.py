@@ -123,6 +123,17 @@ class Windows(NamedTuple):
             for table, condition in self._parts(scope)
         )
 
+    def each_hour(self, scope: Scope, wanted: Collection[str]) -> str:
+        """A query with a row for each series and hour. To group the sums anew takes far longer."""
+        return " UNION ALL ".join(
+            f"SELECT {SERIES}, {', '.join(wanted)} FROM {table} FINAL WHERE {condition}"
+            if table == "stored_hours"
+            else f"""
+                SELECT {SERIES}, {merged_columns(wanted)} FROM {table} FINAL WHERE {condition}
+                GROUP BY {SERIES}, hour"""
+            for table, condition in self._replace(grain=HOUR)._parts(scope)
+        )
+
     def _parts(self, scope: Scope) -> Iterator[tuple[str, str]]:
         """ClickHouse takes longer to plan most queries than to run them, so no part is idle."""
         since, until = period_of(self.selection)

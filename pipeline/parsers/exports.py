@@ -7,8 +7,7 @@ the one in which GC output first shows.
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cache, partial
-from itertools import compress, count
+from functools import cache
 from typing import Any
 from zlib import crc32
 
@@ -36,13 +35,15 @@ _JVM_LINE = lazy(
 # Titles with no quotes: message,@timestamp,Time (UTC),labels.app.kubernetes.io/name
 _TITLE = r"[@A-Za-z_][\w.@ ()/-]{0,99}+"
 _TITLES = lazy(rf"\ufeff?{_TITLE}(?:(?P<delimiter>[,;]){_TITLE})++\Z")
-# A delimiter within the JVM's line: [gc,heap] | 5,123ms | 24,930-24,979 | exclude,a/B -XX:+UseG1GC
+# A delimiter within the JVM's line: [gc,heap] | 5,123ms | 24,930-24,979
 _OWN_DELIMITER = lazy(
-    r"[,;](?:[^\[(]*?[\])]|[^ ]*+ -XX:)"
+    r"[,;][^\[(]*?[\])]"
     r"|(?<=\d),\d++(?: ?(?:[mnu]?s|secs|seconds|[KMG]B?)\b|[%/]|: |-\d++,|\.\Z)"
 )
 # The beginning of an entity or of a terminal's colour, which a semicolon belongs to: &gt | ESC[0
 _OPEN_ESCAPE = lazy(r"(?:&#?\w{1,6}+|\x1b\[\d{0,3}+)\Z")
+# CommandLine flags: -XX:CompileCommand=exclude,a/B -XX:+UseG1GC
+_IN_FLAGS = lazy(r"[^,;]*? -XX:[^\s,;]*+[,;]\S*+ -XX:")
 # Where a first cell with no quotes may end: Using G1,shop | 5.123ms;shop
 _CELL_END = lazy(r"[,;](?! )")
 # A row that may be an export's: {"line":"... | 12:00:00,"... | 12:00:00;[0.006s]...
@@ -114,9 +115,9 @@ class TableExport(Struct, tag="table", omit_defaults=True):
         cells = _cells(row, self.delimiter)
         is_in_place = len(cells) == self.width and (self.goes_by_width or self.proofs > 0)
         if is_in_place and not self.proofs and _may_hold_log(row, is_gc_output):
-            holds_log = partial(_holds_log, is_gc_output=is_gc_output, is_in_place=True)
             # Titles do not say which column it is.
-            self.column = next(compress(count(), map(holds_log, cells)), self.column)
+            found = (n for n, it in enumerate(cells) if _holds_log(it, is_gc_output, is_in_place))
+            self.column = next(found, self.column)
         cell = cells[self.column] if self.column < len(cells) else None
         if self.proofs < _PROVING_ROWS:
             if cell and _holds_log(cell, is_gc_output, is_in_place):
@@ -173,7 +174,7 @@ def _table_shown_by(row: str, is_gc_output: GcOutputTest) -> TableExport | None:
 
 def _plain_first_column(row: str, is_gc_output: GcOutputTest) -> TableExport | None:
     """With no titles, it takes a delimiter that the JVM would not have written there."""
-    for delimiter in dict.fromkeys(_CELL_END.findall(row)):
+    for delimiter in () if _IN_FLAGS.match(row) else dict.fromkeys(_CELL_END.findall(row)):
         first, *others = _cells(row, delimiter)
         is_interleaved = _JVM_LINE.match(row, first.end())  # another thread's record cut in there
         if others and not (_is_quoted(first) or is_interleaved) and _may_be_whole(first):

@@ -123,6 +123,7 @@ def test_a_load_of_one_hour_forbids_a_smaller_heap(judged):
     [
         (f"-XX:InitialHeapSize={HEAP * MIB}", ["-Xms4608m"]),
         (f"-XX:InitialHeapSize={512 * MIB} -XX:NewSize={4096 * MIB}", ["-Xmn1536m"]),
+        (f"-XX:InitialHeapSize={512 * MIB} -XX:MaxNewSize={8192 * MIB}", ["-Xmn1536m"]),
         (f"-XX:InitialHeapSize={512 * MIB} -XX:NewSize={256 * MIB}", []),
     ],
 )

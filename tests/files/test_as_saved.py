@@ -23,7 +23,7 @@ from pipeline.ingest.session import items_of
 from pipeline.model.event import Event
 from pipeline.parsers.reader import LogReader
 from tests.support.corpus import analyzed, corpus
-from tests.support.logs import T0, cycles, header, pause, pauses
+from tests.support.logs import T0, cycles, date, header, pause, pauses
 from tests.support.needs import data, shared
 
 CASES = corpus()
@@ -314,7 +314,9 @@ def test_titles_before_docker_s_records_make_no_table_of_them():
 
 
 @pytest.mark.parametrize("title", [None, "pid", "Time (UTC)", "labels.app.kubernetes.io/name"])
-@pytest.mark.parametrize("cell", ["4711", "10.1.2.3", "3fa9c2d1e0b4", "31.01.2026 12:00:00"])
+@pytest.mark.parametrize(
+    "cell", ["4711", "java -XX:+UseG1GC", "10.1.2.3", "3fa9c2d1e0b4", "31.01.2026 12:00:00"]
+)
 def test_any_cell_may_follow_a_log_in_the_first_column(title, cell):
     lines = CASES["jdk17-g1-leak"]["paths"][0].read_text().splitlines()[:100]
     csv.writer(out := io.StringIO()).writerows([line, cell] for line in lines)
@@ -511,7 +513,7 @@ def test_a_file_in_which_two_jvms_take_turns_is_refused(name, row, apart, tmp_pa
 
 
 def test_a_jvm_that_joins_a_long_file_late_is_found(tmp_path, monkeypatch):
-    monkeypatch.setattr(mixed_jvms, "_CHARS_PER_SAMPLE", 2**20)
+    monkeypatch.setattr(mixed_jvms, "_INTERVAL_CHARS", 2**20)
     turns = zip(pauses(4000, first=6000), pauses(4000, ms=7), strict=True)
     (tmp_path / "gc.log").write_text("\n".join([*pauses(6000), *map("\n".join, turns)]))
     analyze_logs(logs := LogSet(group_logs([tmp_path / "gc.log"])))
@@ -523,9 +525,15 @@ def test_a_jvm_that_joins_a_long_file_late_is_found(tmp_path, monkeypatch):
     [
         [line for first in range(450, -1, -50) for line in pauses(50, first=first)],
         [line for line in pauses(500) for _ in range(2)],
-        [line for run in range(100) for line in pauses(5, ms=1 + run, start=T0 + 60 * run)],
+        [line + "," + line.replace(">", "\\u003e") for line in pauses(500)],
+        [line for first in range(0, 500, 5) for line in pauses(5, first=first)[::-1]],
+        [line for run in range(100) for line in pauses(5, first=3 + run % 3, ms=1 + run)],
+        [f"{date(T0 + 299.7 * n)}: {300 * n}.000: [GC 9K->1K(20K), 0.01 secs]" for n in range(99)],
     ],
-    ids=["files joined newest first", "each line twice", "a crash loop with no headers"],
+    ids=[
+        *("files joined newest first", "each line twice", "in two columns", "neighbours swapped"),
+        *("a crash loop with no headers", "a clock that is set back"),
+    ],
 )
 def test_one_jvm_at_a_time_is_not_taken_for_several(lines):
     assert not mixed_jvms.has_several_jvms("\n".join(lines))

@@ -57,6 +57,7 @@ def test_each_app_s_cores_and_spare_memory(store, sent):
     assert (tiny.cores_lost, tiny.freeable_gib) == near(0.05, 0)
     assert (half.jvms, half.cores_lost, half.freeable_gib) == near(0.5, 0.002, 2.5)
     assert large.advice[0].startswith("large api: -Xmx4608m in place of 30 GiB.")
+    assert large.advice[0].endswith("lower it in step with -Xmx.")
     assert (large.cpu_money, large.memory_money) == (None, None)
     (alone,) = cost_rows(store, "app", app="half")
     assert (alone.jvms, alone.freeable_gib) == near(0.5, 2.5)

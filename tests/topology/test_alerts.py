@@ -145,7 +145,27 @@ def test_a_peer_that_restarts_does_not_replace_a_jvm_that_hangs(restart, paths):
         Jvm(calm, start=2, end=restart - 5, every=5, host="b", path=paths[0]),
         Jvm(calm, start=restart, every=5, host="b", path=paths[1]),
     )
-    assert fleet.run(2500, step=5).firing() == [("JvmHungInGc", "critical")]
+    fleet.run(2500, step=5).restart()
+    assert fleet.run(500, step=5).firing() == [("JvmHungInGc", "critical")]
+
+
+@pytest.mark.parametrize("place", [{"host": "b"}, {"path": "/gc-green.log"}])
+def test_a_jvm_may_be_replaced_where_its_app_ran_a_while_ago(place):
+    fleet = Fleet(
+        Jvm(calm, end=300, every=5, **place),
+        Jvm(calm, start=280, end=900, last_words=(HANG,), every=5),
+        Jvm(calm, start=870, every=5, **place),
+    )
+    fleet.run(1500, step=5)
+    assert fleet.pages() == []
+
+
+@pytest.mark.parametrize("restart", [900, 2400])
+def test_to_restart_one_of_two_jvms_that_hang_clears_only_its_own_alert(restart):
+    hung = (Jvm(calm, end=200, last_words=(HANG,), every=5, host=host) for host in "ab")
+    stages = Fleet(*hung, Jvm(calm, start=restart, every=5, host="b")).run(3000, step=5)
+    (finding,) = stages.samples("gcstream_finding", code="hung-in-gc")
+    assert finding.labels["host"] == "a"
 
 
 def test_a_jvm_that_hangs_is_replaced_by_its_own_restart_into_another_log():

@@ -28,11 +28,14 @@ class RunSummary(Struct, array_like=True, tag="v"):
     silence: Verdict | None = None
     namespace: str | None = None  # of its pod
     method: str | None = None  # that retains most, if the run has been recorded
-    is_restart: bool = False  # of a JVM with the same labels
 
     @property
     def has_app(self) -> bool:
         return self.labels.app not in (None, UNKNOWN)
+
+    @property
+    def has_critical_silence(self) -> bool:
+        return self.silence is not None and self.silence.severity == "critical"
 
     @property
     def peer_labels(self) -> Labels:

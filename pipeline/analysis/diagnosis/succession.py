@@ -1,7 +1,10 @@
 """How runs follow one another: a new one that replaces a silent one, and restart loops."""
 
+import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import pairwise
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -20,38 +23,47 @@ BACK_OFF_SECONDS = 360  # Kubernetes waits up to five minutes, and then the JVM 
 _OF_MEMORY = ("memory-leak", "heap-exhausted", "out-of-memory", "metaspace-pressure")
 
 
-def replaced_runs(fleet: Iterable[RunSummary]) -> Iterator[RunSummary]:
+def restarted_runs(fleet: Iterable[RunSummary]) -> Iterator[RunSummary]:
+    """The runs that follow one with the same labels.
+
+    Not if that one was long over, and before any peer's alert: the app may have moved back there.
+    """
+    for peers in _grouped(fleet, attrgetter("peer_labels")):
+        alerting = (run for run in peers if run.has_critical_silence)
+        since = min(map(_replaceable_from, alerting), default=math.inf)
+        for own in _grouped(peers, attrgetter("labels")):
+            for earlier, later in pairwise(sorted(own, key=lambda run: run.start or 0)):
+                if earlier.last > min(since, (later.start or 0) - BACK_OFF_SECONDS):
+                    yield later
+
+
+def replaced_runs(fleet: Sequence[RunSummary], restarts: Container[str]) -> Iterator[RunSummary]:
     """The silent runs for which another of their app and role has begun, one for each.
 
-    A JVM that restarts under its own labels replaces itself, and so no peer.
+    The runs that are `restarts` replace only a run with their own labels, and no peer.
     """
+    by_own = {
+        run.run: run for own in _grouped(fleet, attrgetter("labels")) for run in _matched(own, own)
+    }
+    yield from by_own.values()
+    for peers in _grouped(fleet, attrgetter("peer_labels")):
+        waiting = [run for run in peers if run.run not in by_own]
+        yield from _matched(waiting, [run for run in peers if run.run not in restarts])
+
+
+def _grouped(
+    fleet: Iterable[RunSummary], labels_of: Callable[[RunSummary], Labels]
+) -> Iterable[list[RunSummary]]:
     groups: dict[tuple[str, Labels], list[RunSummary]] = defaultdict(list)
     for run in fleet:
-        groups[run.source, run.peer_labels].append(run)
-    for group in groups.values():
-        if any(run.silence for run in group):
-            yield from _replaced_among(group)
+        groups[run.source, labels_of(run)].append(run)
+    return groups.values()
 
 
-def _replaced_among(peers: list[RunSummary]) -> Iterator[RunSummary]:
-    by_labels: dict[Labels, list[RunSummary]] = defaultdict(list)
-    for run in peers:
-        by_labels[run.labels].append(run)
-    waiting = []
-    for own in by_labels.values():
-        silent = [run for run in own if run.silence]
-        restarted = {run.run: run for run in _matched(silent, own)}
-        yield from restarted.values()
-        waiting += [run for run in silent if run.run not in restarted]
-        # With %p or %t in its name, a JVM's next run has a log of its own.
-        for run in sorted(own, key=lambda run: run.start or 0)[1:]:
-            run.is_restart = True
-    yield from _matched(waiting, [run for run in peers if not run.is_restart])
-
-
-def _matched(silent: list[RunSummary], others: list[RunSummary]) -> Iterator[RunSummary]:
-    starts = deque(sorted(run.start for run in others if run.start))
-    for run in sorted(silent, key=_replaceable_from):
+def _matched(runs: list[RunSummary], successors: list[RunSummary]) -> Iterator[RunSummary]:
+    silent = sorted((run for run in runs if run.silence), key=_replaceable_from)
+    starts = deque(sorted(run.start for run in successors if run.start) if silent else ())
+    for run in silent:
         while starts and starts[0] <= _replaceable_from(run):
             starts.popleft()
         if starts:

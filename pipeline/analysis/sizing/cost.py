@@ -5,7 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pipeline.analysis.sizing.logged import LoggedJvm
-from pipeline.analysis.sizing.suggestion import ENOUGH_SECONDS, Sizing, what_is_unknown
+from pipeline.analysis.sizing.suggestion import (
+    ENOUGH_SECONDS,
+    Sizing,
+    steps_to_shrink,
+    what_is_unknown,
+)
 from pipeline.analysis.sizing.usage import MemoryUsage
 from pipeline.analysis.statistics.totals import merged
 from pipeline.model.answers import Cost, CostGrouping, Prices
@@ -77,9 +82,10 @@ def _of_jvm(jvm: LoggedJvm, sizing: Sizing | None, period_seconds: float) -> Cos
         freeable = max(heap - suggestion.heap_bytes, 0) if suggestion.verdict == "shrink" else 0
     if freeable and sizing and suggestion:
         whose = jvm.labels.role_name()
-        doubt = " The evidence is thin." if sizing.thin_evidence else ""
+        doubts = ["The evidence is thin."] if sizing.thin_evidence else []
         settings = " ".join(suggestion.settings)
-        advice.append(f"{whose}: {settings} in place of {size(sizing.usage.xmx_bytes)}.{doubt}")
+        change = f"{whose}: {settings} in place of {size(sizing.usage.xmx_bytes)}."
+        advice.append(" ".join((change, *doubts, *steps_to_shrink(sizing.usage))))
     lost_seconds = load.seq_lost_seconds + load.conc_lost_seconds
     return Cost(
         env=jvm.labels.env,

@@ -149,7 +149,7 @@ def _usage(labels: Labels, jvms: Sequence[LoggedJvm]) -> MemoryUsage:
         allocated_bytes_per_second=highest(peak.allocated_bytes_per_second for peak in peaks),
         gc_seconds_per_pause=_gc_seconds_per_pause(merged(each for _, each in steady)),
         xms_bytes=size_flag(flags, "InitialHeapSize"),
-        xmn_bytes=size_flag(flags, "NewSize"),
+        xmn_bytes=highest(size_flag(flags, name) for name in ("NewSize", "MaxNewSize")),
     )
 
 

@@ -12,7 +12,7 @@ MIB = 2**20
 STEP_MIB = 64
 HEAP_PER_LIVE = 3
 HEAP_PER_SURVIVED = 1.5  # Serial and Parallel give the old generation two thirds of the heap
-YOUNG_SHARE = 1 / 3  # and the young one the rest
+YOUNG_SHARE = 1 / 3  # of the heap, as in HotSpot's default
 OFF_HEAP_HEADROOM = 1.25
 BUSY_PERCENT = 5
 BUSY_CYCLE_PERCENT = 25
@@ -33,7 +33,7 @@ SPARK_OVERHEAD_SHARE = 0.1
 LOG_RULE = (
     f"From logs, the heap is {HEAP_PER_LIVE} times the peak live heap, or the live heap plus room "
     f"to allocate if that is more. The room lasts {ROOM_SECONDS} seconds, or {ROOM_PER_GC_SECOND} "
-    "times GC's time for each pause if that is longer."
+    "times GC's time for each pause if that is longer. Rates are those of the busiest hour."
 )
 SAMPLE_RULE = (
     f"From samples, the heap is {HEAP_PER_LIVE} times the peak live heap, and at least "
@@ -83,7 +83,7 @@ def _suggestion(usage: MemoryUsage) -> Suggestion | None:
         return None
     heap = present if verdict == "keep" else wanted
     if not spark:
-        parts = _smaller_parts(usage, heap) if verdict == "shrink" else ()
+        parts = _xms_and_xmn(usage, heap) if verdict == "shrink" else ()
         return Suggestion(verdict, reason, heap * MIB, None, [f"-Xmx{heap}m", *parts])
     prefix = f"spark.{usage.role}.memory"
     if usage.peak_off_heap_bytes is None:
@@ -94,7 +94,7 @@ def _suggestion(usage: MemoryUsage) -> Suggestion | None:
     return Suggestion(verdict, reason, heap * MIB, overhead * MIB, settings)
 
 
-def _smaller_parts(usage: MemoryUsage, heap_mib: int) -> Iterator[str]:
+def _xms_and_xmn(usage: MemoryUsage, heap_mib: int) -> Iterator[str]:
     """A larger -Xms stops the JVM from starting, and a large -Xmn leaves the live heap no room."""
     if (usage.xms_bytes or 0) > heap_mib * MIB:
         yield f"-Xms{heap_mib}m"
@@ -190,16 +190,18 @@ def _remarks(usage: MemoryUsage, suggestion: Suggestion | None) -> Iterator[str]
     if usage.xmx_differs:
         shown = "latest" if is_logged else "largest"
         yield f"The runs differ in -Xmx, and the {shown} is shown. Choose among them with --from."
-    if usage.role not in SPARK_ROLES:
-        if suggestion and suggestion.verdict == "shrink" and usage.xms_bytes is None:
-            yield "If -Xms or -Xmn is set, lower it in step with -Xmx."
-    elif usage.peak_off_heap_bytes is None:
-        yield (
-            "Its memory off the heap is unknown. Set memoryOverhead to what it has now, since "
-            "Spark's default shrinks with the heap."
-        )
-    elif usage.peak_rss_bytes is None:
+    if suggestion and suggestion.verdict == "shrink":
+        yield from steps_to_shrink(usage)
+    if suggestion and suggestion.overhead_bytes and usage.peak_rss_bytes is None:
         yield "RSS is unknown, so the overhead may be too low."
+
+
+def steps_to_shrink(usage: MemoryUsage) -> Iterator[str]:
+    """Those that the suggested settings leave to the user, for want of a figure."""
+    if usage.role not in SPARK_ROLES and usage.xms_bytes is None:
+        yield "If -Xms or -Xmn is set, lower it in step with -Xmx."
+    if usage.role in SPARK_ROLES and usage.peak_off_heap_bytes is None:
+        yield "Set memoryOverhead to what it has now, since Spark's default shrinks with the heap."
 
 
 def _in_steps(n_bytes: float) -> int:

@@ -5,9 +5,6 @@ The verdict on a silence goes to the fleet's rules, as only they see a JVM that 
 
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import partial
-from itertools import takewhile
-from operator import is_not
 
 from pipeline.analysis.diagnosis.episodes import Episode
 from pipeline.analysis.diagnosis.rule import Verdict
@@ -81,8 +78,6 @@ class LivenessCheck:
                 busy_seconds = max(SILENT_GAPS * rules.usual_gap, DYING_SECONDS)
                 found.is_logging = is_on and self._silence(stream.event_at) < busy_seconds
                 found.silence, found.namespace = verdict, stream.namespace
-                earlier = takewhile(partial(is_not, run), stream.runs.runs)
-                found.is_restart = any(each.events for each in earlier)
                 if verdict and verdict.code == "hung-in-gc":  # a pause's beginning is no event
                     found.last = max(found.last, (stream.paused_at or 0) - READ_DELAY_SECONDS)
                 if is_current and stream.log_rules:

@@ -17,7 +17,7 @@ from pipeline.topology.rollup.experiments import Experiments, StoredTrial
 from pipeline.topology.rollup.fleet import FleetEpisode, FleetRules
 from pipeline.topology.rollup.gauges import Gauges, LiveSeries
 from pipeline.topology.rollup.lru import EntryKey
-from pipeline.topology.rollup.peers import PeerRules, ReplacedRun
+from pipeline.topology.rollup.peers import PeerRules, ReplacedRun, RestartedRun
 from pipeline.topology.rollup.reports import (
     FLEET_KEY,
     PeerReport,
@@ -42,7 +42,7 @@ WINDOWS_PER_TICK = 2000  # more would hold up all other work, and take memory in
 OPEN_WINDOWS_PER_SECOND = 50  # the others wait their turn, or for their end
 MAX_ENTRIES = 20_000
 
-Entry = OpenWindow | LiveSeries | FleetEpisode | ReplacedRun | Alert | StoredTrial
+Entry = OpenWindow | LiveSeries | FleetEpisode | ReplacedRun | RestartedRun | Alert | StoredTrial
 
 _deltas = msgspec.msgpack.Decoder(list[Delta | ReportPiece])
 
