@@ -37,7 +37,7 @@ _TITLE = r"[@A-Za-z_][\w.@ ()/-]{0,99}+"
 _TITLES = lazy(rf"\ufeff?{_TITLE}(?:(?P<delimiter>[,;]){_TITLE})++\Z")
 # A delimiter within the JVM's line: [gc,heap] | 5,123ms | 24,930-24,979
 _OWN_DELIMITER = lazy(
-    r"[,;][^\[(]*?[\])]"
+    r"[,;][^\[(]{0,400}?[\])]"
     r"|(?<=\d),\d++(?: ?(?:[mnu]?s|secs|seconds|[KMG]B?)\b|[%/]|: |-\d++,|\.\Z)"
 )
 # The beginning of an entity or of a terminal's colour, which a semicolon belongs to: &gt | ESC[0

@@ -26,7 +26,7 @@ _OF_MEMORY = ("memory-leak", "heap-exhausted", "out-of-memory", "metaspace-press
 def restarted_runs(fleet: Iterable[RunSummary]) -> Iterator[RunSummary]:
     """The runs that follow one with the same labels.
 
-    Not if that one was long over, and before any peer's alert: the app may have moved back there.
+    If that one ended long before, and before any peer alerted, the app may have moved back there.
     """
     for peers in _grouped(fleet, attrgetter("peer_labels")):
         alerting = (run for run in peers if run.has_critical_silence)
