@@ -46,6 +46,11 @@ _Spans = dict[Labels, tuple[float, float]]
 
 
 def observed_jvms(windows: Windows) -> list[ObservedJvm]:
+    return _observed_jvms(windows, _peak_rates(windows))
+
+
+def _observed_jvms(windows: Windows, peaks: dict[Labels, PeakRates]) -> list[ObservedJvm]:
+    """Only sizing reads the peaks."""
     each = windows.each("jvm", (*_COLUMNS, "tried_max_bytes"))
     # The last window may reach past the period, and into a run with another heap.
     runs = join_of_runs(windows, f"{_OF_A_RUN} AS latest", f"began < {UNTIL}")
@@ -55,7 +60,6 @@ def observed_jvms(windows: Windows) -> list[ObservedJvm]:
             FROM (SELECT *, {HEAP} FROM ({each})) GROUP BY {SERIES}
         ) AS w ASOF LEFT {runs}
     """
-    peaks = _peak_rates(windows)
     return [_observed(row, peaks) for row in member_rows(windows, query)]
 
 
@@ -118,7 +122,7 @@ def _counted(
     if not earlier:
         return everyone, seconds
     recent = windows._replace(selection=replace(windows.selection, since=as_date(since)))
-    lately = [each for each in observed_jvms(recent) if _role(each) in earlier]
+    lately = [each for each in _observed_jvms(recent, peaks={}) if _role(each) in earlier]
     running = set(map(_role, lately))
     recent_seconds = _covered_seconds(lately, _role_spans(recent), began)
     return (

@@ -17,11 +17,10 @@ from pipeline.ingest.run import Run
 from pipeline.model.event import Event
 from pipeline.model.finding import Finding
 from pipeline.model.sample import Sample, Stack
-from pipeline.model.units import as_date, plausible
+from pipeline.model.units import HOUR_SECONDS, as_date, plausible
 
 SHIPPING_SECONDS = 30
 ZONE_STEP_SECONDS = 900
-HOUR_SECONDS = 3600
 WIDEST_ZONE_SECONDS = 14 * HOUR_SECONDS
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, tzinfo
 
 from pipeline.errors import UserError
 
+HOUR_SECONDS = 3600
 UNKNOWN = "-"
 
 # The last second of the year 9998, so that a window's end is a date too.

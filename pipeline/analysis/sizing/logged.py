@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from pipeline.analysis.sizing.peak_rates import HOUR_SECONDS, PeakRates, highest
+from pipeline.analysis.sizing.peak_rates import PeakRates, highest
 from pipeline.analysis.sizing.usage import (
     ENOUGH_OLD_COLLECTIONS,
     UNTRIED,
@@ -20,6 +20,7 @@ from pipeline.analysis.statistics.windows import totals_of
 from pipeline.model.event import Event
 from pipeline.model.jvm import Jvm
 from pipeline.model.labels import Labels
+from pipeline.model.units import HOUR_SECONDS
 from pipeline.model.window import Window
 from pipeline.parsers.flags import size_flag
 

@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from pipeline.analysis.statistics.load import Load
 
-HOUR_SECONDS = 3600
 LEAST_OF_AN_HOUR_SECONDS = 1800  # in less, a start-up would set the rate
 
 Number = TypeVar("Number", int, float)

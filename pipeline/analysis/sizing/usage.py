@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from pipeline.analysis.sizing.peak_rates import HOUR_SECONDS, LEAST_OF_AN_HOUR_SECONDS, highest
+from pipeline.analysis.sizing.peak_rates import LEAST_OF_AN_HOUR_SECONDS, highest
 from pipeline.model.labels import UNKNOWN, Labels, run_key
 from pipeline.model.sample import Collector, Sample
+from pipeline.model.units import HOUR_SECONDS
 
 MAX_RANGES = 512
 MAX_FULL_COLLECTIONS = 4096
