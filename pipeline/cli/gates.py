@@ -17,6 +17,7 @@ from pipeline.model.labels import Source
 
 _NO_COLLECTION = "no collection was read. Check --from, --to and the JVM's logging flags"
 _TOO_MANY_RUNS = f"only the last {LISTED_RUNS:,} runs are judged. Give --from or --last-run"
+_NO_CONCURRENT_TIME = " Samples do not show concurrent work. Require gc_seq_load, or use a GC log."
 
 _JudgedRun = tuple[RunAnalysis, dict[str, Any]]  # with its statistics
 
@@ -87,8 +88,12 @@ def _result(
     objective: Objective, statistics: dict[str, Any], found: RunAnalysis | None, where: str
 ) -> Requirement:
     met, value = objective.is_met(statistics), statistics[objective.field]
+    measured, hint = "unknown" if value is None else str(value).removesuffix(".0"), ""
+    if value is not None and found and _is_lower_bound(objective.field, statistics, found):
+        measured = f"at least {measured}"
+        if value <= objective.limit:
+            met, hint = None, _NO_CONCURRENT_TIME
     outcome = {True: "Met", False: "Missed", None: "Can't tell whether"}[met]
-    measured = "unknown" if value is None else str(value).removesuffix(".0")
     return Requirement(
         objective=str(objective),
         field=objective.field,
@@ -96,8 +101,13 @@ def _result(
         value=value,
         run=found.run.id if found else None,
         log=found.log if found else None,
-        message=f"{outcome} {objective}: it is {measured} {where}.",
+        message=f"{outcome} {objective}: it is {measured} {where}.{hint}",
     )
+
+
+def _is_lower_bound(field: str, statistics: dict[str, Any], found: RunAnalysis) -> bool:
+    may_be_concurrent = found.run.setup.collector not in ("Serial", "Parallel")
+    return field == "gc_tot_load" and statistics["gc_conc_load"] is None and may_be_concurrent
 
 
 def _badness(objective: Objective, result: Requirement) -> tuple[int, float]:

@@ -11,7 +11,7 @@ from pipeline.files.analysis import analyze_logs
 from pipeline.files.logs import group_logs
 from pipeline.files.reading import LogSet
 from tests.local.commands import run
-from tests.support.logs import T0, collections, full, header, pause, young
+from tests.support.logs import GCUTIL, T0, collections, full, header, jstat_rows, pause, young
 
 
 def write(path, *logs):
@@ -166,3 +166,14 @@ def test_fitness_is_shown_only_when_asked_for(tmp_path):
     assert "Fitness" not in text
     for option in ("--fitness", "--percentile=90"):
         assert "Fitness" in run("compare", log, log, option).stdout
+
+
+@pytest.mark.parametrize(
+    ("objective", "met"),
+    [("gc_tot_load<5", None), ("gc_tot_load<0.5", False), ("gc_seq_load<5", True)],
+)
+def test_a_lower_bound_can_miss_an_upper_limit_but_not_meet_it(tmp_path, objective, met):
+    samples = write(tmp_path / "jstat.txt", [GCUTIL], jstat_rows(GCUTIL, range(1, 60)))
+    requirement = checked(samples, objective)
+    assert (requirement.met, requirement.value) == (met, 1)
+    assert ("at least 1 in" in requirement.message) == objective.startswith("gc_tot_load")
