@@ -34,7 +34,7 @@ CONCURRENT = {
     "zgc": (0.95, 2.05),
     "shenandoah": (0.65, 1.05),
 }
-UNDER_PRESSURE = {"jdk8-g1-pressure-dateonly": (0, 0.05), "jdk17-shenandoah-pressure": (0.25, 0.35)}
+UNDER_PRESSURE = {"jdk17-shenandoah-pressure": (0.25, 0.35)}
 # GC(1) Y:  Promoted:         -                  -                14M (4%)           15M (4%)
 ZGC_PROMOTED = re.compile(r"Promoted: .* (\d+)M \(\d+%\) *$", re.MULTILINE)
 G1_OLD_REGIONS = re.compile(r"Old regions: (\d+)->(\d+)")

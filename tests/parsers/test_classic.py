@@ -233,3 +233,20 @@ def test_safepoints_alone_leave_pauses_unknown_unless_the_banner_promises_them()
     assert setup(read([stop])).hides_pauses
     assert not setup(read([BANNER, stop])).hides_pauses
     assert not setup(read([stop, "2.000: [GC 9K->5K(400K), 0.5 secs]"])).hides_pauses
+
+
+@pytest.mark.parametrize(
+    ("ended", "cpu"), [("", 0.4), ("1.2: [GC concurrent-mark-end, 0.2 secs]", 0)]
+)
+def test_aborted_marking_takes_cpu_only_between_the_pauses(ended, cpu):
+    items = read(f"""
+        0.900: [GC pause (G1 Evacuation Pause) (young) (initial-mark), 0.1000000 secs]
+           [Parallel Time: 15.0 ms, GC Workers: 8]
+        1.000: [GC concurrent-mark-start]
+        1.100: [GC pause (G1 Evacuation Pause) (young) 127M->127M(128M), 0.1000000 secs]
+        {ended}
+        1.300: [Full GC (Allocation Failure)  127M->94M(128M), 2.0000000 secs]
+        3.300: [GC concurrent-mark-abort]
+    """)
+    aborted = events(items)[-1]
+    assert (aborted.failures, aborted.concurrent_cpu_seconds) == (("aborted",), cpu)

@@ -7,6 +7,7 @@ import re
 
 from pipeline.model.event import Event
 from pipeline.parsers.details import add_cpu_times, cpu_times
+from pipeline.parsers.ergonomics import concurrent_workers_of, cpus_of
 from pipeline.parsers.event_text import extended
 from pipeline.parsers.figures import NUMBER, SIZE, ImplausibleError, lazy, number, seconds
 from pipeline.parsers.format import RECORD
@@ -93,17 +94,25 @@ def _cms_phase(log: ClassicState, found: re.Match[str], aborted: bool) -> Event 
 
 def _g1_phase(log: ClassicState, found: re.Match[str], stamps: Stamps) -> Event | None:
     phase = found["g1"]
+    if phase == "mark-start":
+        log.marking_began, log.marking_paused_seconds = stamps.stamp, 0.0
+    elif phase == "mark-end":
+        log.marking_began = None
+    elif phase == "mark-abort":
+        return _aborted_marking(log, stamps)
     if found["seconds"]:
         return _concurrent_phase(phase.removesuffix("-end"), seconds(found["seconds"]))
-    if phase == "mark-start":
-        log.marking_began = stamps.stamp
-    elif phase == "mark-abort":
-        began, log.marking_began = log.marking_began, None
-        event = _concurrent_phase("mark", (began and stamps.stamp.since(began)) or 0.0)
-        # Marking stood still for much of that time, during the full pause that aborted it.
-        event.failures, event.concurrent_cpu_seconds = ("aborted",), 0.0
-        return event
     return None
+
+
+def _aborted_marking(log: ClassicState, stamps: Stamps) -> Event:
+    """It stood still for most of its time: in the pauses of a full heap, and the last, full one."""
+    began, log.marking_began = log.marking_began, None
+    event = _concurrent_phase("mark", (began and stamps.stamp.since(began)) or 0.0)
+    running = max(event.duration_seconds - log.marking_paused_seconds, 0.0)
+    workers = concurrent_workers_of(log.setup, cpus_of(log.setup, None)[0])
+    event.failures, event.concurrent_cpu_seconds = ("aborted",), round(running * workers, 7)
+    return event
 
 
 def _concurrent_phase(phase: str, duration_seconds: float) -> Event:
@@ -171,6 +180,9 @@ class ClassicReader(ClassicState, tag="classic"):
         self._scan(fragment)
         self.release()
         self.abandon()
+
+    def note_break(self) -> None:
+        self.marking_began = None  # the next abort may be another marking's
 
     def _is_detail(self, text: str) -> bool:
         """Most of G1's lines are these, and no other format need look at them."""

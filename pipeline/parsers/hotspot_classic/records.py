@@ -284,6 +284,8 @@ def complete(log: ClassicState, record: OpenRecord) -> None:
     _reconcile_generations(log, pause)
     if record.is_mark:
         _complete_mark(log, record)
+    if log.marking_began:
+        log.marking_paused_seconds += pause.duration_seconds
     is_collection = pause.name not in ("Remark", "Cleanup")
     log.hold(pause, awaits=record.style == "g1" and is_collection and pause.heap is None)
 

@@ -63,6 +63,7 @@ class ClassicState(FormatReader):
     shenandoah_logs_starts: bool = False
     shenandoah_workers: int | None = None
     marking_began: LineStamp | None = None
+    marking_paused_seconds: float = 0.0
     application_seconds: float | None = None
     trigger: str | None = None  # of Shenandoah's next cycle
 
