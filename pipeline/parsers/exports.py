@@ -25,13 +25,22 @@ _MOST_LEVELS = 4
 _MOST_CHARS_BEFORE = 400
 _PROVING_ROWS = 2
 
-# How the JVM's lines begin: [0.006s][info][gc] Using G1 | 2.549: [GC (Allocation Failure)
-# | [memory ] GC strategy: parallel | Timestamp S0C S1C |  PSYoungGen total 37376K, used 512K
-_JVM_LINE = lazy(
-    rf"\[(?:\d|info|gc|memory|nursery)|GC\(|Using |{DATE}: |\d{{1,10}}[.,]\d{{3}}: | *+\[[A-Z]"
-    r"| *+<|\{?Heap |Total time for|Application time|CommandLine flags|OpenJDK|Java HotSpot"
-    r"| *+(?:Timestamp|S0C?|NGCMN) | CMS: | [A-Za-z -]{1,40} total \d"
+# Every line that a reader claims has to match. If an export begins with one that does not, it is
+# read as a plain log, with the other cells in its lines.
+_BEGINNINGS = (
+    # [0.006s][info][gc] Using G1 | [alloc  ][17611] [YC#1] Satisfied |  <gc-start id="2"
+    r" *+[\[<]",
+    # JDK 8: 2.549: [GC (Allocation Failure) | : 19050K->19049K(19136K), 0.0460363 secs]
+    rf"(?:{DATE}|\d{{1,10}}[.,]\d{{3}}): |: \d",
+    # JDK 8: 2016-04-14 22:37:22 GC log file created logs/gc.log.1
+    r"[\d-]{10} [\d:]{8} GC log",
+    # With no stamps: GC(0) Pause Young | Using G1 |  PSYoungGen total 37376K, used 512K
+    r"GC\(|Using |Version: |\{?Heap |Total time for|Application time|CommandLine flags|OpenJDK",
+    r"Java HotSpot| CMS: | [A-Za-z -]{1,40} total \d",
+    # jstat: Timestamp S0C S1C |   0.00  84.39  26.47  66.37  37.36
+    r" *+(?:(?:Timestamp|S0C?|NGCMN) |(?:(?:-|\d++[.,]\d\d?+) ++){4})",
 )
+_JVM_LINE = lazy("|".join(_BEGINNINGS))
 # Titles with no quotes: message,@timestamp,Time (UTC),labels.app.kubernetes.io/name
 _TITLE = r"[@A-Za-z_][\w.@ ()/-]{0,99}+"
 _TITLES = lazy(rf"\ufeff?{_TITLE}(?:(?P<delimiter>[,;]){_TITLE})++\Z")
@@ -46,10 +55,14 @@ _OPEN_ESCAPE = lazy(r"(?:&#?\w{1,6}+|\x1b\[\d{0,3}+)\Z")
 _IN_FLAGS = lazy(r"[^,;]*? -XX:[^\s,;]*+[,;]\S*+ -XX:")
 # Where a first cell with no quotes may end: Using G1,shop | 5.123ms;shop
 _CELL_END = lazy(r"[,;](?! )")
-# A row that may be an export's: {"line":"... | 12:00:00,"... | 12:00:00;[0.006s]...
-_ROW = lazy(rf'^\s*+(?:\[\s*+)?[{{"]|\t|[,;](?:"|{_JVM_LINE.pattern})')
+# How a row of JSON or of quoted cells begins: {"line":"... | [{"line":"... | "12:00:00",
+_ROW_START = lazy(r'\s*+(?:\[\s*+)?[{"]')
+# A later cell that may hold the log: 12:00:00,"... | 12:00:00;[0.006s]...
+_LATER_CELL = lazy(rf'[,;](?:"|{_JVM_LINE.pattern})')
 # GC output that is known only at the beginning of a line: "Using Serial" | "S0C S1C ... YGC"
-_HINT = lazy(r"GC|gc|VM \(|Using |\[memory")
+_HINT = lazy(r"GC|gc|VM \(|Using |\[memory|Version: |Safepoint ")
+# The same for a row of jstat: 19     0.172     1. As part of `_HINT`, it would slow that down.
+_JSTAT_HINT = lazy(r"  \d++[.,]\d{3} ")
 # A line of indented JSON: "time": 1769860800, | },
 _INDENTED = lazy(r'\s*+(?:"|[{}\[\]],?\s*$)')
 
@@ -146,7 +159,7 @@ def export_shown_by(row: str, is_gc_output: GcOutputTest) -> Export | None:
     if titles := _TITLES.match(row):
         delimiter = titles["delimiter"]
         return TableExport(delimiter, 0, row.count(delimiter) + 1, goes_by_width=True)
-    is_row = _ROW.search(row)
+    is_row = "\t" in row or _ROW_START.match(row) or _LATER_CELL.search(row)
     if not (is_row or _CELL_END.search(row)):
         return None
     if not ((is_row and row.count('"') % 2) or _may_hold_log(row, is_gc_output)):
@@ -158,7 +171,7 @@ def export_shown_by(row: str, is_gc_output: GcOutputTest) -> Export | None:
 
 def _may_hold_log(row: str, is_gc_output: GcOutputTest) -> bool:
     """Far quicker than to ask each cell."""
-    return bool(_HINT.search(row)) or is_gc_output(row)
+    return bool(_HINT.search(row) or _JSTAT_HINT.search(row)) or is_gc_output(row)
 
 
 def _table_shown_by(row: str, is_gc_output: GcOutputTest) -> TableExport | None:
@@ -177,9 +190,9 @@ def _plain_first_column(row: str, is_gc_output: GcOutputTest) -> TableExport | N
     for delimiter in () if _IN_FLAGS.match(row) else dict.fromkeys(_CELL_END.findall(row)):
         first, *others = _cells(row, delimiter)
         is_interleaved = _JVM_LINE.match(row, first.end())  # another thread's record cut in there
-        if others and not (_is_quoted(first) or is_interleaved) and _may_be_whole(first):
-            export = TableExport(delimiter, 0, 1 + len(others), goes_by_width=True)
-            return export if _shows_log(first["plain"], is_gc_output) else None
+        is_cell = others and not (_is_quoted(first) or is_interleaved) and _may_be_whole(first)
+        if is_cell and _shows_log(first["plain"], is_gc_output):
+            return TableExport(delimiter, 0, 1 + len(others), goes_by_width=True)
     return None
 
 
