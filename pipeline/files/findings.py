@@ -48,7 +48,7 @@ class Diagnosis:
             if finding.episode in others or len(others) < LISTED_FINDINGS:
                 others[finding.episode] = finding
         rules = self._logs.get(log) or self._logs.setdefault(log, LogRuleState(log))
-        for finding in rules.see(result.size, len(result.unparsed), None):
+        for finding in rules.see(result.size, len(result.unparsed), None, result.is_mixed):
             finding.jvm, finding.cleared = log, False  # a later, better stretch mends nothing
             self.of_logs[finding.episode] = self.policy.of(self.labels).mark(finding, self._now)
 

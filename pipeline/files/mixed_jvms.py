@@ -3,12 +3,12 @@
 Read as one JVM's, they would give the pauses of all in the time of one.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice
 
 from pipeline.errors import UserError
 from pipeline.files.source import BLOCK_BYTES, Block, LogFile
+from pipeline.ingest.mixed_jvms import FallCounter
 from pipeline.parsers.figures import DATE, lazy, moment, number
 
 # A line that each collection of a kind has once:
@@ -25,11 +25,6 @@ _STAMPS = lazy(rf"(?P<date>{DATE}): (?P<uptime>\d{{1,10}}[.,]\d{{3}}): \[GC ")
 _SAMPLE_BLOCKS = 8  # one has too few of ZGC's collections
 _SAMPLE_CHARS = _SAMPLE_BLOCKS * BLOCK_BYTES
 _INTERVAL_CHARS = 32 * _SAMPLE_CHARS  # between samples, since another JVM may join later
-_FIRST_IDS = 3  # by which the first collections of two runs may differ
-_DISORDER_IDS = 50  # an export that is sorted by whole seconds mixes up neighbours
-_START_SLACK_SECONDS = 0.25
-_LEAST_FALLS = 4
-_STEPS_PER_FALL = 20  # rotated files that were joined in the wrong order fall only once for each
 
 
 def of_one_jvm(file: LogFile, blocks: Iterator[Block]) -> Iterator[Block]:
@@ -62,35 +57,14 @@ def _check(file: LogFile, sample: list[Block]) -> None:
 
 
 def has_several_jvms(text: str) -> bool:
-    """Whether what only rises in one JVM's log keeps falling: a GC id, or the time of its start."""
-    falls = _falls_of_ids(text) or _falls_of_starts(text)
-    return sum(falls) >= max(_LEAST_FALLS, len(falls) / _STEPS_PER_FALL)
-
-
-def _falls_of_ids(text: str) -> list[bool]:
-    ids: dict[tuple[int, str], list[int]] = defaultdict(list)
-    for run, part in enumerate(text.split(_HEADER)):
+    counter = FallCounter()
+    for run in text.split(_HEADER):
+        counter.see_header()
         # An export may have a line twice, in two columns or rows.
-        for gc_id, kind, *_ in dict.fromkeys(_COLLECTION.findall(part)):
-            ids[run, kind].append(int(gc_id))
-    return [has_fallen for series in ids.values() for has_fallen in _falls_in(series)]
-
-
-def _falls_in(ids: list[int]) -> Iterator[bool]:
-    """To an id that another collection had, or far back. A fall to the lowest is a restart."""
-    seen, first = set[int](), min(ids) + _FIRST_IDS
-    for earlier, later in pairwise(ids):
-        seen.add(earlier)
-        yield first <= later <= earlier and (later in seen or later < earlier - _DISORDER_IDS)
-
-
-def _falls_of_starts(text: str) -> list[bool]:
-    """Only those that undo a rise, since a clock that is set moves the start one way."""
-    stamps = dict.fromkeys(_STAMPS.findall(text)) if ": [GC " in text else ()
-    starts = [at.timestamp() - number(uptime) for date, uptime in stamps if (at := moment(date))]
-    falls, has_risen = [], False
-    for earlier, later in pairwise(starts):
-        is_step = abs(later - earlier) > _START_SLACK_SECONDS
-        falls.append(is_step and has_risen and later < earlier)
-        has_risen = later > earlier if is_step else has_risen
-    return falls
+        for gc_id, *_ in dict.fromkeys(_COLLECTION.findall(run)):
+            counter.see_id(int(gc_id))
+    if not counter.steps and ": [GC " in text:
+        for date, uptime in dict.fromkeys(_STAMPS.findall(text)):
+            if at := moment(date):
+                counter.see_start(at.timestamp() - number(uptime))
+    return counter.is_mixed

@@ -1,4 +1,4 @@
-"""Gives each event its run, and drops those that the run has counted before.
+"""Drops the events that a run has counted before.
 
 Nearly every event goes on from the one before it, and is counted at once. An event waits in an
 `Overlap` if it falls in counted time, or if its stamp jumps. The events after it then show whether
@@ -6,15 +6,13 @@ it is a copy, the start of another run, or a line with a wild stamp. If they may
 run's end, the restart that follows them waits too, as a `PendingRestart`.
 """
 
-from collections.abc import Collection
-
-from pipeline.ingest.allocation import AllocationTracker
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
 from pipeline.ingest.counted import event_hash
-from pipeline.ingest.event_counter import Break, Cursor, EventCounter
+from pipeline.ingest.event_counter import Break, Cursor
 from pipeline.ingest.overlap import Overlap, PendingRestart, RunMatch
 from pipeline.ingest.result import Arrival
 from pipeline.ingest.run import Run
+from pipeline.ingest.run_chooser import RunChooser
 from pipeline.ingest.run_index import NEIGHBOUR_RUNS, RunIndex
 from pipeline.model.event import Event
 from pipeline.parsers.items import JvmSetup, RunMarker
@@ -23,7 +21,7 @@ MAX_WAITING_EVENTS = 256  # or as many as a run keeps hashes of
 MAX_PENDING_ITEMS = 32  # more than an exit and a header give
 
 
-class RepeatFilter(EventCounter):
+class RepeatFilter(RunChooser):
     def __init__(self, cursor: Cursor, runs: RunIndex, arrival: Arrival | None) -> None:
         super().__init__(cursor, runs, arrival)
         if self.run and cursor.is_furthest and cursor.position is not None:
@@ -77,6 +75,7 @@ class RepeatFilter(EventCounter):
         if marker is RunMarker.START:
             cursor.setup, cursor.last = JvmSetup(), NO_STAMP
             cursor.in_header, cursor.replaying = True, False
+            cursor.falls.see_header()
         elif self.run and not self.run.exited:
             self.run.exited, self.result.changed_runs[self.run.id] = True, self.run
 
@@ -175,10 +174,6 @@ class RepeatFilter(EventCounter):
     def _proven_copy(self, overlap: Overlap) -> Run | None:
         return overlap.proven_copy_of(self.runs, self._reading(), self.cursor.has_offsets)
 
-    def _reading(self) -> Run | None:
-        """The run that the same file held just before the events that wait."""
-        return self.run if self._is_within_file() else None
-
     def _retried(self, event: Event) -> Run | None:
         """With no offsets, a known event begins a retry, which may bring some that had failed."""
         run, ended = self.run, EndTime.of(event)
@@ -257,13 +252,6 @@ class RepeatFilter(EventCounter):
         }
         return overlap.compare(event, end, self.runs)
 
-    def _continued(self, ended: EndTime) -> Run | None:
-        """The cursor's run, if an event that ended so simply goes on from the one before."""
-        cursor, run = self.cursor, self.run
-        if run is None or cursor.in_new_file or cursor.in_header or run.source != "log":
-            return None
-        return run if ended.follows(cursor.last) else None
-
     def _goes_on_past(self, ended: EndTime) -> bool:
         run = self._continued(ended)
         position = run.position(ended) if run else None
@@ -307,16 +295,6 @@ class RepeatFilter(EventCounter):
         position = run.position(ended)
         return position is not None and position >= (run.observed.last or 0)
 
-    def _needs_the_next(self, ended: EndTime) -> bool:
-        """A stamp that jumps may be wild, and a file's first line may have lost its stamp."""
-        if self._is_within_file():
-            return True
-        return ended == NO_STAMP and any(run.has_clock for run in self.runs.latest_first("log"))
-
-    def _is_within_file(self) -> bool:
-        cursor, run = self.cursor, self.run
-        return bool(run and run.source == "log" and not (cursor.in_header or cursor.in_new_file))
-
     def _may_begin_copy(self, event: Event, ended: EndTime, runs: list[Run]) -> bool:
         """Within a file, time that runs back is a restart or a clock that was set."""
         cursor = self.cursor
@@ -325,45 +303,6 @@ class RepeatFilter(EventCounter):
         if event.start is None and may_be_restart:
             return False
         return not self._is_within_file() or cursor.replaying or not cursor.has_offsets
-
-    def _is_wild(self, event: Event, following: EndTime) -> bool:
-        last = self.cursor.last
-        jumped = self._is_within_file() and not EndTime.of(event).follows(last)
-        return jumped and following.follows(last) and event.gc_id != 0
-
-    def _enter_run(self, event: Event, ended: EndTime, ruled_out: Collection[str] = ()) -> Run:
-        """The run of a new event."""
-        cursor, runs, run = self.cursor, self.runs, self.run
-        if run and self._continued(ended):
-            # With no offsets, a retry may bring what the run has missed.
-            if not (run.id in ruled_out and run.is_undated and cursor.has_offsets):
-                return run
-            run = self._run_at_new_file(event, ended, ruled_out)  # the first guess was wrong
-        elif cursor.in_header:
-            run = runs.after_header(ended, ruled_out)
-        elif run and self._is_within_file():
-            believed = EndTime(ended.uptime) if self.is_future(ended) else ended
-            run = runs.after_jump(run, cursor.last, event, believed, self._rotates(event))
-        else:
-            run = self._run_at_new_file(event, ended, ruled_out)
-        position = run.position(ended) if run else None
-        if run is not self.run or position is None or position < (cursor.position or 0):
-            cursor.position, cursor.after_break = None, cursor.after_break or run is not self.run
-            cursor.after_break |= bool(run and (position or 0) < (run.observed.first or 0))
-        first = ended, event.duration_seconds, event.gc_id, event.heap
-        run = self.join(run or runs.begin(first))
-        if cursor.in_header or (not run.events and _is_first(event)):
-            cursor.allocation, cursor.position = AllocationTracker(0, 0), None
-            cursor.is_first = True
-        run.has_header |= cursor.in_header
-        # An event with no stamp leaves it to the next to say whose file this is.
-        cursor.in_new_file &= ended == NO_STAMP and run.has_clock and not cursor.in_header
-        cursor.in_header = False
-        return run
-
-    def _run_at_new_file(self, event: Event, end: EndTime, but: Collection[str] = ()) -> Run | None:
-        collector = self.cursor.setup.collector
-        return self.runs.at_new_file(event, end, self._rotates(event), collector, but)
 
     def _replay(self, events: list[Event], run: Run) -> None:
         """The events are a copy of the run's, but the copy may have some that the run lacks."""
@@ -397,12 +336,3 @@ class RepeatFilter(EventCounter):
         if event.kind != "failure" or position is None or not run.has_clock:
             return False
         return not run.counted.has_failure_from(position)
-
-    def _rotates(self, event: Event) -> bool:
-        """Whether such a log begins with a header, so that a file with none is a later one."""
-        return event.gc_id is not None or self.cursor.setup.version is not None
-
-
-def _is_first(event: Event) -> bool:
-    """Whether nothing was collected before, so that all in use counts as allocated."""
-    return event.gc_id == 0 or (event.old is not None and event.old.before_bytes == 0)

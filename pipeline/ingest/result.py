@@ -101,6 +101,7 @@ class ParseResult(Struct):
     restarts: list[tuple[Run, Run]] = []  # a run, and the next in its log
     recorded_runs: list[Run] = []  # their retainers have become known
     unparsed: list[str] = []
+    is_mixed: bool = False  # its file has the lines of several JVMs in turn
     wild_stamps: int = 0
     repeats: list[Event | Sample] = []
     unverified: int = 0  # of those: they fell in counted time, but no hash showed them to be copies

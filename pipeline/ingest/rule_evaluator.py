@@ -138,9 +138,11 @@ class RuleEvaluator:
             if self.run.by_uptime or not (has_next_id or timed.shift):
                 return False
             rules.set_back(position, self.changes)
+        wall = timed.wall + timed.shift if timed.shift and timed.wall else timed.wall
+        if position is None and wall and not self.run.has_clock:
+            rules.skip_to(wall)
         rules.move_to(position, bool(self.run.by_uptime), self.context, self.changes)
-        self.newest, wall = timed, timed.wall
-        rules.wall = wall + timed.shift if timed.shift and wall else wall
+        self.newest, rules.wall = timed, wall
         return True
 
 

@@ -35,7 +35,7 @@
   "reference-processing" "gclocker-starvation" "evacuation-failure" "promotion-failure"
   "concurrent-mode-failure" "degenerated-gc" "allocation-stall" "swapping" "cpu-starvation"
   "hung-in-gc" "silent-jvm" "clock-skew" "objective-missed" "missing-events" "unreadable-log"
-  "outlier-jvm" "bad-host" "restart-loop" "inconsistent-jstat" }}
+  "mixed-log" "outlier-jvm" "bad-host" "restart-loop" "inconsistent-jstat" }}
 {{- $fields := list
   "observed_seconds" "pause_count" "full_count" "pause_total_seconds" "pause_min_seconds"
   "pause_max_seconds" "allocated_bytes" "promoted_bytes" "heap_after_max_bytes"

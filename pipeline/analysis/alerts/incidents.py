@@ -37,7 +37,7 @@ ALERT_RULES = {
     "JvmHeapFull": AlertRule(("heap-exhausted",), None, 600),
     "GcObjectiveMissed": AlertRule(("objective-missed",), None, 300),
     "JvmRestartLoop": AlertRule(("restart-loop",), None, 60),
-    "GcLogUnreadable": AlertRule(("unreadable-log",), None, 600),
+    "GcLogUnreadable": AlertRule(("unreadable-log", "mixed-log"), None, 600),
 }
 NAME_OF = {code: name for name, rule in ALERT_RULES.items() for code in rule.codes}
 PRIORITY = {code: -rank for rank, code in enumerate(NAME_OF)}

@@ -245,6 +245,12 @@ TIPS: dict[str, tuple[Tip, ...]] = {
             "Give the GC log a file of its own, and let nothing edit its lines."
         ),
     ),
+    "mixed-log": (
+        Tip(
+            "One JVM gets the pauses of all, so its load reads high. Give each JVM a log file of "
+            "its own, as with %p in its name, and have the shipper send each line's path."
+        ),
+    ),
     "outlier-jvm": (
         Tip(
             "The cause is this JVM's own: its traffic, data, flags or age. See its other findings."

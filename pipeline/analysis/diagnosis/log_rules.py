@@ -1,4 +1,4 @@
-"""Findings on what a log leaves out: whole events, or lines that can't be read."""
+"""Findings on a log itself: events that it lacks, unreadable lines, and another JVM's lines."""
 
 from msgspec import Struct, field
 
@@ -15,6 +15,7 @@ LEAST_GAP = 3
 WARNING_PERCENT = 10
 REMEMBERED = 1000  # ids or lines; older ones fade by halves
 LEAST_UNPARSED = 5
+MIXED_SECONDS = 300  # for which a log counts as mixed, after it last looked so
 MAX_GAPS = 16  # that late events can still fill
 
 
@@ -92,11 +93,22 @@ class LogRuleState(Struct, array_like=True):
     unparsed: UnparsedShare = field(default_factory=UnparsedShare)
     episodes: Episodes = field(default_factory=Episodes)
 
-    def see(self, understood: int, unparsed: int, now: float | None) -> list[Finding]:
+    def see(
+        self, understood: int, unparsed: int, now: float | None, is_mixed: bool = False
+    ) -> list[Finding]:
         changes: Changes = {}
+        if is_mixed:
+            self.episodes.take(Verdict("mixed-log", "warning"), now or 0.0, now, changes)
+        self.episodes.expire((now or 0.0) - MIXED_SECONDS, changes)
         if (understood or unparsed) and (verdict := self.unparsed.see(understood, unparsed)):
             self.episodes.take(verdict, 0.0, now, changes)
         return self._findings(changes)
+
+    def add_to(self, run: RunSummary) -> None:
+        for code, episode in self.episodes.open.items():
+            run.findings[code], run.evidence[code] = "warning", episode.evidence
+        if "mixed-log" in self.episodes.open and "high-gc-load" in run.findings:
+            run.causes.setdefault("high-gc-load", "mixed-log")
 
     def summary(self, labels: Labels, namespace: str | None, heard_at: float) -> RunSummary:
         """For a log of which not one event was understood."""

@@ -22,7 +22,7 @@ class RuleContext:
     setup: JvmSetup
     open_codes: Container[str] = ()
     knows_cpus: bool = True
-    clock: float = 0.0  # seconds on the run's own clock. With no clock, a count of pauses
+    clock: float = 0.0  # seconds on the run's own clock, or a guess if it is not `timed`
     timed: bool = True
     age_seconds: float = 0.0  # its uptime, else the time for which it has been seen
     heap_limit_bytes: int | None = None  # -Xmx, else the largest size seen

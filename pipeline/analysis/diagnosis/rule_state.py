@@ -68,6 +68,11 @@ class RuleState(Struct, omit_defaults=True):
         self.began = position - self.age_seconds(by_uptime=False)
         self.clock = self.sized_at = position
 
+    def skip_to(self, read_at: float) -> None:
+        """With no clock, pauses count as a second apart, unless their lines came further apart."""
+        if self.wall is not None and read_at > self.wall + 1:
+            self.clock += read_at - self.wall - 1
+
     def move_to(
         self, position: float | None, by_uptime: bool, context: RuleContext, changes: Changes
     ) -> None:

@@ -163,6 +163,7 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     ),
     "objective-missed": ("Over {observed_seconds}, {facts}.", "The objective was missed: {facts}."),
     "missing-events": ("{count} collections are missing after GC({after_gc_id}).",),
+    "mixed-log": ("The lines of several JVMs alternate in this log.",),
     "unreadable-log": ("{count} lines look like GC output and were not understood.",),
     "outlier-jvm": (
         "GC takes {gc_tot_load} of its CPU, against {peers_gc_tot_load} for its {peers} peers.",

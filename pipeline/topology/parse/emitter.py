@@ -61,11 +61,11 @@ class Emitter:
                 evaluator.note_trouble(now)
         if stream.labels.app != UNKNOWN:
             self._onward += gather(result, stream.labels, self._rules.period_seconds)
-        if result.unparsed and not stream.log_rules:
+        if (result.unparsed or result.is_mixed) and not stream.log_rules:
             stream.log_rules = LogRuleState(f"{stream.runs.stream}-{int(now):x}")
             stream.log_rules.see(sum(run.events for run in stream.runs.runs) - result.size, 0, now)
-        if stream.log_rules:
-            result.findings += stream.log_rules.see(result.size, len(result.unparsed), now)
+        if rules := stream.log_rules:
+            result.findings += rules.see(result.size, len(result.unparsed), now, result.is_mixed)
         if result.changed_runs and len(runs := stream.runs.runs) > DIAGNOSED_RUNS:
             latest = {run.id for run in runs[-DIAGNOSED_RUNS:]}
             known = {run.id: run for run in (*runs, *result.runs()) if run.rules}

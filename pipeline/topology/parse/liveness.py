@@ -81,8 +81,7 @@ class LivenessCheck:
                 if verdict and verdict.code == "hung-in-gc":  # a pause's beginning is no event
                     found.last = max(found.last, (stream.paused_at or 0) - READ_DELAY_SECONDS)
                 if is_current and stream.log_rules:
-                    for code, episode in stream.log_rules.episodes.open.items():
-                        found.findings[code], found.evidence[code] = "warning", episode.evidence
+                    stream.log_rules.add_to(found)
                 yield found
         if not self._runs and stream.log_rules and stream.log_rules.episodes.open:
             yield stream.log_rules.summary(stream.labels, stream.namespace, self._heard_at)

@@ -1,0 +1,70 @@
+"""Tells when the lines of several JVMs alternate in one file.
+
+What only rises in one JVM's log then keeps falling: a GC id, or else the time of the JVM's start.
+"""
+
+from msgspec import Struct
+
+from pipeline.ingest.clocks import EndTime
+
+# Each of these has an id of its own, and a collector logs only one of them.
+NUMBERED = ("Young", "Init Mark", "Garbage Collection", "Minor Collection")
+_FIRST_IDS = 3  # by which the first collections of two runs may differ
+_DISORDER_IDS = 50  # an export that is sorted by whole seconds mixes up neighbours
+_START_SLACK_SECONDS = 0.25
+_LEAST_FALLS = 4
+_STEPS_PER_FALL = 20  # rotated files that were joined in the wrong order fall only once for each
+_REMEMBERED_STEPS = 200  # older ones fade by halves
+
+
+class FallCounter(Struct, array_like=True, gc=False):
+    """Counts the steps from one collection to the next, and those that fall."""
+
+    steps: float = 0
+    falls: float = 0
+    last_id: int | None = None
+    lowest_id: int = 0
+    highest_id: int = 0
+    seen: int = 0  # a bit for the highest id, and for each of those just below it
+    last_start: float | None = None
+    has_risen: bool = False
+
+    @property
+    def is_mixed(self) -> bool:
+        return self.falls >= max(_LEAST_FALLS, self.steps / _STEPS_PER_FALL)
+
+    def see_header(self) -> None:
+        self.last_id = None
+
+    def see_collection(self, gc_id: int | None, ended: EndTime) -> None:
+        """In a log that goes on for ever, so only the latest count."""
+        if self.steps > _REMEMBERED_STEPS:
+            self.steps, self.falls = self.steps / 2, self.falls / 2
+        if gc_id is not None:
+            self.see_id(gc_id)
+        elif (start := ended.jvm_start) is not None:
+            self.see_start(start)
+
+    def see_id(self, gc_id: int) -> None:
+        """A fall is to an id that another collection had, or far back."""
+        last, self.last_id = self.last_id, gc_id
+        self.steps += last is not None
+        if last is None or gc_id < min(last + 1, self.lowest_id + _FIRST_IDS):  # a restart
+            self.lowest_id = gc_id if last is None else min(gc_id, self.lowest_id)
+            self.highest_id, self.seen = gc_id, 1
+        elif (depth := self.highest_id - gc_id) < 0:
+            kept = self.seen << -depth if -depth <= _DISORDER_IDS else 0
+            self.highest_id, self.seen = gc_id, kept % (2 << _DISORDER_IDS) | 1
+        elif depth > _DISORDER_IDS:
+            self.falls += gc_id < last - _DISORDER_IDS
+        else:
+            self.falls += gc_id <= last and self.seen >> depth & 1
+            self.seen |= 1 << depth
+
+    def see_start(self, start: float) -> None:
+        """A fall undoes a rise, since a clock that is set moves the start one way."""
+        last, self.last_start = self.last_start, start
+        self.steps += last is not None
+        if last is not None and abs(start - last) > _START_SLACK_SECONDS:
+            self.falls += self.has_risen and start < last
+            self.has_risen = start > last

@@ -1,0 +1,76 @@
+"""Live logs that are hard to judge: with no clock, or with the lines of several JVMs."""
+
+import pytest
+
+from pipeline.model.finding import Finding
+from tests.support.logs import T0, date, envelopes, header, pause
+from tests.support.stages import Stages
+
+
+def shipped(timed_lines, step=5):
+    """The stages after each line came at its second, and the name and cause of what fired."""
+    stages, fired = Stages(T0), set()
+    seconds, lines = zip(*sorted(timed_lines, key=lambda pair: pair[0]), strict=True)
+    due = list(zip(seconds, envelopes(lines), strict=True))
+    while due:
+        stages.now += step
+        values = [value for second, value in due if T0 + second <= stages.now]
+        stages.step(values)
+        due = due[len(values) :]
+        alerts = stages.roll_up.fleet.alerts.values()
+        fired |= {(alert.name, alert.cause) for alert in alerts if alert.is_firing(stages.now)}
+    return stages, fired
+
+
+def clockless(n, seconds, opener="GC"):
+    return f"[{opener} (Ergonomics)  {800_000 + n}K->{200_000 + n % 7}K(1005056K), {seconds} secs]"
+
+
+@pytest.mark.parametrize(
+    ("minutes", "expected"), [((5, 100), set()), ((5, 15), {("GcLongPauses", "long-pause")})]
+)
+def test_with_no_clock_pauses_are_as_far_apart_as_they_came(minutes, expected):
+    lines = [(60 * n, clockless(n, 1.2 if n in minutes else 0.01)) for n in range(110)]
+    assert shipped(lines, step=20)[1] == expected
+
+
+@pytest.mark.parametrize(("every", "is_found"), [(2, True), (8, False)])
+def test_with_no_clock_full_pauses_are_judged_by_their_share_of_all(every, is_found):
+    lines = [(5 * n, clockless(n, 0.1, "GC" if n % every else "Full GC")) for n in range(100)]
+    codes = {finding.code for finding in shipped(lines)[0].of(Finding)}
+    assert ("frequent-full-gc" in codes) == is_found
+
+
+def unified(began, every, ms, dated=True, n=500):
+    start = T0 + began if dated else None
+    lines = [(began, text) for text in header(start)]
+    return lines + [
+        (began + every * (i + 1), pause(i, every * (i + 1), ms, start)) for i in range(n)
+    ]
+
+
+def classic(began, every, ms, dated=True, n=500):
+    def line(i, uptime):
+        return f"{date(T0 + began + uptime)}: {uptime:.3f}: {clockless(i, ms / 1000)}"
+
+    return [(began + every * i, line(i, every * i)) for i in range(1, n)]
+
+
+@pytest.mark.parametrize(
+    ("log", "dated", "apart"),
+    [(unified, True, 0.3), (unified, True, 5), (unified, False, 5), (classic, True, 0.6)],
+)
+def test_two_jvms_in_one_log_are_named_as_the_cause_of_its_load(log, dated, apart):
+    stages, fired = shipped(log(0, 1, 70, dated) + log(apart, 1.13, 71, dated))
+    assert fired == {("GcLoadHigh", "mixed-log")}
+    assert len(stages.settle().pauses()) == (1000 if log is unified else 998)
+
+
+def test_two_calm_jvms_in_one_log_warn():
+    assert shipped(unified(0, 2, 5) + unified(1, 2.3, 6))[1] == {("GcLogUnreadable", "mixed-log")}
+
+
+@pytest.mark.parametrize("log", [unified, classic])
+def test_jvms_that_follow_one_another_are_no_mixed_log(log):
+    stages, _ = shipped(line for n in range(20) for line in log(20 * n, 1, 5 + n, n=8))
+    assert "mixed-log" not in {finding.code for finding in stages.of(Finding)}
