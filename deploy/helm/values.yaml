@@ -318,8 +318,8 @@ agent:
   attach: false
   # The apps to watch, as shop-*. If empty, all.
   only: []
-  # The env label of JVMs that give none.
-  env: prod
+  # The env label of JVMs that give none. If empty, a pod's namespace, or prod outside pods.
+  env: ""
   # An existing namespace for it, so that the workers' can stay restricted. Its Secrets go there.
   namespace: ""
   # An existing ServiceAccount there, for MSK's IAM or OpenShift's security context constraints.

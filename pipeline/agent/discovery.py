@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipeline.agent.launch import VARIABLES, Launch, app_name, launch_of, pod_name
+from pipeline.agent.pods import pod_namespace
 
 _JAVA = b"java"
 _MIN_THREADS = 4  # a JVM has more, so most processes need no closer look
@@ -25,6 +26,7 @@ class JvmProcess:
     app: str
     own_pid: int  # as it sees itself, which differs in a container
     pod: str | None
+    namespace: str | None  # of its pod
     # These two may hold secrets. Never print or send them.
     launch: Launch = field(repr=False, compare=False)
     environment: Mapping[str, str] = field(repr=False, compare=False)
@@ -131,10 +133,19 @@ def _jvm(stat: _Stat) -> JvmProcess | None:
     uid, own_pid = int(status["Uid"][1]), int(status.get("NSpid", [stat.pid])[-1])
     environment = _environment(folder)
     launch = launch_of(words, environment)
-    pod = pod_name(environment)
+    pod, namespace = pod_name(environment), pod_namespace(stat.pid)
     app = app_name(launch, environment, pod)
     return JvmProcess(
-        stat.pid, stat.start_ticks, uid, _user(uid), app, own_pid, pod, launch, environment
+        stat.pid,
+        stat.start_ticks,
+        uid,
+        _user(uid),
+        app,
+        own_pid,
+        pod,
+        namespace,
+        launch,
+        environment,
     )
 
 

@@ -128,6 +128,7 @@ class FilebeatFields:
     is_default: bool | None = None
     jvm: str | None = None
     app_version: str | None = None
+    namespace: str | None = None  # of its pod, by which its alerts are routed
 
     def as_labels(self) -> Labels:
         return Labels(self.env, self.app, self.role, self.host or socket.gethostname(), self.jvm)

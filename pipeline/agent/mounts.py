@@ -35,6 +35,10 @@ def host_folder(pid: int, path: PurePath, folder: int) -> HostFolder | None:
     return None
 
 
+def mount_sources(pid: int) -> list[PurePath]:
+    return [mount.source for mount in _mounts(Path(f"/proc/{pid}"))]
+
+
 def _candidates(pid: int, path: PurePath, folder: int, view: Path) -> Iterator[PurePath]:
     yield Path(f"/proc/self/fd/{folder}").readlink()
     stored = {

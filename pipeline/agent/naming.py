@@ -10,6 +10,7 @@ from pipeline.agent.discovery import JvmProcess
 from pipeline.agent.filebeat import FilebeatFields
 from pipeline.agent.launch import given_label
 
+_HOST_ENV = "prod"  # as in deploy/filebeat/host.yml
 # As deploy/filebeat/host.yml and spark-yarn.yml take their labels from a path.
 _FILEBEAT_PATHS = (
     re.compile(r"/var/log/gc/(?P<app>[^/]+)/(?P<role>[^/]+)/[^/]*\.log[^/]*"),
@@ -24,24 +25,28 @@ def filebeat_fields(log: PurePath, shared: FilebeatFields) -> FilebeatFields | N
     """With Filebeat's very labels, both feed one log stream, in which each event counts once."""
     for pattern in _FILEBEAT_PATHS:
         if found := pattern.fullmatch(str(log)):
-            return replace(
-                shared, app=found["app"], role=found["role"], jvm=found.groupdict().get("jvm")
-            )
+            env, name = shared.env or _HOST_ENV, found.groupdict().get("jvm")
+            return replace(shared, env=env, app=found["app"], role=found["role"], jvm=name)
     return None
 
 
 def fields_of(
-    jvm: JvmProcess, own_log: PurePath | None, shared: FilebeatFields, number: Callable[[], int]
+    jvm: JvmProcess,
+    own_log: PurePath | None,
+    shared: FilebeatFields,
+    number: Callable[[str | None], int],
 ) -> FilebeatFields:
-    """`number` tells it from the other JVMs of its app, if nothing else does."""
+    """`number` tells it from the other JVMs of its app and env, if nothing else does."""
     given = partial(given_label, jvm.launch, jvm.environment)
+    shared = replace(shared, namespace=jvm.namespace)
     # A path in a container is not the one that Filebeat sees, and other containers have it too.
     is_named_by_log = own_log is not None and not jvm.in_container
     if own_log and is_named_by_log and (fields := filebeat_fields(own_log, shared)):
         return fields
-    name = given("jvm")
+    # As for Filebeat's records, a pod's env is its namespace, or else unknown.
+    env = given("env") or shared.env or jvm.namespace or (None if jvm.pod else _HOST_ENV)
+    name, version = given("jvm"), given("app_version")
     if not (name or is_named_by_log):
-        place = number()
+        place = number(env)
         name = jvm.pod if jvm.pod and place == 1 else f"{jvm.pod or jvm.app}-{place}"
-    env, version = given("env") or shared.env, given("app_version")
     return replace(shared, app=jvm.app, role=given("role"), env=env, jvm=name, app_version=version)

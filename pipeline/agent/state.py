@@ -21,7 +21,8 @@ VERSION = 1
 
 class JvmState(Struct, omit_defaults=True):
     group: str  # its pod, or else its app
-    number: int | None = None  # within that
+    env: str | None = None
+    number: int | None = None  # within those two
     recorded_at: float | None = None  # by its uptime, which no change of the clock moves
     named_episode: str | None = None  # the leak whose method has been sent
 
@@ -60,11 +61,13 @@ class AgentState:
     def of(self, jvm: JvmProcess) -> JvmState:
         return self._jvms.setdefault(_key(jvm), JvmState(jvm.pod or jvm.app))
 
-    def number(self, jvm: JvmProcess) -> int:
+    def number(self, jvm: JvmProcess, env: str | None) -> int:
         """The lowest that is free, so a JVM that restarts gets its name back."""
         own = self.of(jvm)
-        taken = {other.number for other in self._jvms.values() if other.group == own.group}
-        own.number = own.number or next(n for n in count(1) if n not in taken)
+        if own.number is None or own.env != env:
+            peers = (o for o in self._jvms.values() if (o.group, o.env) == (own.group, env))
+            taken = {peer.number for peer in peers}
+            own.env, own.number = env, next(n for n in count(1) if n not in taken)
         return own.number
 
     def keep_only(self, jvms: Iterable[JvmProcess]) -> None:

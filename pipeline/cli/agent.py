@@ -31,7 +31,15 @@ def agent(
         list[str] | None,
         typer.Option("--only", help="Watch only this app, as shop-*. May be repeated."),
     ] = None,
-    env: options.Env = "prod",
+    env: Annotated[
+        str | None,
+        options.setting(
+            "ENV",
+            "The environment of JVMs that give none.",
+            "a pod's namespace, or prod outside pods",
+            rich_help_panel="Labels",
+        ),
+    ] = None,
     host: options.Host = None,
     state: options.StateFolder = None,
     brokers: options.Brokers = None,

@@ -75,10 +75,10 @@ def test_a_jvm_keeps_its_number_and_its_successor_inherits_it(idlers, tmp_path):
     with idlers.running() as one, idlers.running() as two, idlers.running() as three:
         first, second, third = find_jvms([one.pid, two.pid, three.pid])
     with closing(AgentState(tmp_path)) as state:
-        assert [state.number(first), state.number(second)] == [1, 2]
+        assert [state.number(first, "prod"), state.number(second, "prod")] == [1, 2]
         state.save()
         with pytest.raises(UserError, match="Another agent"):
             AgentState(tmp_path)
     with closing(AgentState(tmp_path)) as state:
         state.keep_only([second, third])
-        assert [state.number(second), state.number(third)] == [2, 1]
+        assert [state.number(second, "prod"), state.number(third, "prod")] == [2, 1]

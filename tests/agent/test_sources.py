@@ -22,7 +22,7 @@ from tests.support.needs import program
 from tests.support.stages import Stages
 from tests.support.waiting import wait_for
 
-SHARED = FilebeatFields("node-1", env="prod")
+SHARED = FilebeatFields("node-1")
 
 
 def samples_in(lines):
@@ -129,7 +129,7 @@ def test_a_jvm_in_a_container_is_read_even_after_its_end(idlers):
         [jvm] = find_jvms([process.contained_pid])
         path = find_log(jvm, jvm.launch.options)
         assert (jvm.own_pid, str(path)) == (1, "/tmp/gc.log")
-        assert fields_of(jvm, path, SHARED, lambda: 2).jvm == "Idler-2"
+        assert fields_of(jvm, path, SHARED, lambda _: 2).jvm == "Idler-2"
         with closing(PerfCounters(jvm)) as counters:
             assert len(list(counters.poll())) == 2
         log = GcLog(jvm, path, since=0)
@@ -153,7 +153,7 @@ def test_a_jvm_that_filebeat_also_ships_counts_once(idlers, tmp_path, configurat
     theirs, stages = list(filebeat.records(source, path, file, shared)), Stages()
     with idlers.running("-Dapp=other") as process:
         [jvm] = find_jvms([process.pid])
-    envelopes = Envelopes(fields_of(jvm, PurePath(path), SHARED, lambda: 1), short_names=False)
+    envelopes = Envelopes(fields_of(jvm, PurePath(path), SHARED, lambda _: 1), short_names=False)
     lines = list(LineSplitter(path).feed(file.read_bytes()))
     ours = [envelopes.value(line, stages.now) for line in lines]
     for start in range(0, len(ours), 7):  # both follow the log as it grows

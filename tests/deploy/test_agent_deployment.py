@@ -46,6 +46,16 @@ def test_it_is_off_by_default_and_only_reads_unless_asked(tmp_path):
     assert capabilities(attaching) == more | {"SYS_PTRACE"}
 
 
+def test_it_can_learn_namespaces_and_is_given_an_env_only_if_one_is_set(tmp_path):
+    manifests = agent_of(tmp_path)
+    assert "GCSTREAM_ENV" not in manifests.variables("DaemonSet")
+    mount = {"name": "pod-logs", "mountPath": "/var/log/pods", "readOnly": True}
+    assert mount in manifests.container("DaemonSet")["volumeMounts"]
+    volume = {"name": "pod-logs", "hostPath": {"path": "/var/log/pods"}}
+    assert volume in manifests.pod("DaemonSet")["volumes"]
+    assert agent_of(tmp_path, env="test").variables("DaemonSet")["GCSTREAM_ENV"] == "test"
+
+
 def test_it_takes_a_login_of_its_own(tmp_path):
     kafka = {"auth": {"type": "PLAIN", "username": "worker", "existingSecret": "worker"}}
     agent = {"enabled": True, "auth": {"username": "agent", "existingSecret": "agent"}}

@@ -24,7 +24,7 @@ spec:
     metadata:
       labels: {{- include "gcstream.labels" (list . "agent") | nindent 8 }}
     spec:
-      # It reaches a JVM's files through /proc, so it mounts no logs and needs no API token.
+      # It reaches a JVM's files through /proc, and needs no API token.
       hostPID: true
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -55,8 +55,10 @@ spec:
             - name: GCSTREAM_HOST
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}
+            {{- with $agent.env }}
             - name: GCSTREAM_ENV
-              value: {{ include "gcstream.literal" $agent.env }}
+              value: {{ include "gcstream.literal" . }}
+            {{- end }}
             {{- range $name, $value := include "gcstream.environment" $role | fromYaml }}
             - name: {{ $name }}
               value: {{ include "gcstream.literal" $value }}
@@ -64,6 +66,7 @@ spec:
           resources: {{- toYaml $agent.resources | nindent 12 }}
           volumeMounts:
             - {name: state, mountPath: /var/lib/gcstream-agent}
+            - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
             {{- if $files }}
             {{- include "gcstream.secretsMount" . | nindent 12 }}
             {{- end }}
@@ -73,6 +76,9 @@ spec:
           hostPath:
             path: /var/lib/{{ include "gcstream.globalName" . }}-agent
             type: DirectoryOrCreate
+        # The names of its folders give each pod's namespace.
+        - name: pod-logs
+          hostPath: {path: /var/log/pods}
         {{- with $files }}
         {{- include "gcstream.secretsVolume" . | nindent 8 }}
         {{- end }}

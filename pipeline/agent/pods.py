@@ -1,0 +1,25 @@
+"""Finds the Kubernetes namespace of a process, with no API token and no file of its container."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from pipeline.agent.mounts import mount_sources
+
+_POD_LOGS = Path("/var/log/pods")
+# The kubelet mounts these into a container. Its own folder may lie anywhere.
+# /var/lib/kubelet/pods/fd698699-eabf-4c23-92ef-cf0bbdb78261/etc-hosts
+# /var/lib/kubelet/pods/fd698699-eabf-4c23-92ef-cf0bbdb78261/containers/shop/7c2efc1b
+_KUBELET_FILE = re.compile(r"/(?P<uid>[0-9a-f-]{32,36})/(?:etc-hosts|containers/[^/]+/[^/]+)$")
+_DNS_LABEL = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
+
+
+def pod_namespace(pid: int) -> str | None:
+    """Its mounts give the pod's uid, and the kubelet names a log folder NAMESPACE_POD_UID."""
+    with suppress(OSError):
+        for source in mount_sources(pid):
+            if found := _KUBELET_FILE.search(str(source)):
+                folders = _POD_LOGS.glob(f"*_*_{found['uid']}")
+                names = (folder.name.partition("_")[0] for folder in folders)
+                return next(filter(_DNS_LABEL.fullmatch, names), None)
+    return None
