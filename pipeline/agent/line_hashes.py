@@ -28,7 +28,7 @@ def hashes_of(lines: Iterable[str]) -> Iterator[int]:
 
 
 class LineHashFile(NamedTuple):
-    """Those of one shipped file: first of its `SignatureLines`, and then of all its lines."""
+    """Those of one shipped file: first of its `SignatureLines`, and then of its lines."""
 
     path: Path
 
@@ -37,11 +37,15 @@ class LineHashFile(NamedTuple):
         return self.path.stem
 
     def opening(self) -> set[int]:
-        return set(self.hashes(KEPT_LINES * _HASH_BYTES))
+        return set(self.hashes(most=KEPT_LINES))
 
-    def hashes(self, most_bytes: int = -1) -> Iterator[int]:
+    def is_full(self) -> bool:
+        return any(self.hashes(KEPT_LINES + _MOST_LINES - 1, most=1))
+
+    def hashes(self, index: int = 0, most: int | None = None) -> Iterator[int]:
         with suppress(OSError), self.path.open("rb") as stream:
-            stored = stream.read(most_bytes)
+            stream.seek(index * _HASH_BYTES)
+            stored = stream.read(None if most is None else most * _HASH_BYTES)
             # A full disk may have left half a hash.
             yield from array("Q", stored[: len(stored) // _HASH_BYTES * _HASH_BYTES])
 
@@ -56,9 +60,8 @@ class LineHashFolder(ClaimsFolder):
             return list(map(LineHashFile, self.folder.glob(f"*.{self._key(labels)}-*")))
         return []
 
-    def file_for(self, labels: Labels, signature: str, first_hash: int) -> LineHashFile:
-        """A copy that leaves out the header has its log's signature, but must not take its file."""
-        return LineHashFile(self.folder / f"{signature}.{self._key(labels)}-{first_hash:x}")
+    def file_for(self, labels: Labels, signature: str, branch: int = 0) -> LineHashFile:
+        return LineHashFile(self.folder / f"{signature}.{self._key(labels)}-{branch:x}")
 
     def write(self, file: LineHashFile, index: int, hashes: Iterable[int]) -> None:
         with suppress(OSError):
@@ -82,7 +85,11 @@ class LineHashFolder(ClaimsFolder):
 
 
 class LineHashWriter:
-    """A line's hash has the line's place, so a file that is sent again takes no more room."""
+    """A line's hash has the line's place, so a file that is sent again takes no more room.
+
+    A copy that leaves lines out has its log's signature, but other lines in those places. So from
+    its first line that differs, it goes on in a file of its own, which that line names.
+    """
 
     def __init__(self, folder: LineHashFolder, labels: Labels) -> None:
         self._folder, self._labels = folder, labels
@@ -96,10 +103,27 @@ class LineHashWriter:
             self._waiting = [*self._waiting, *hashes_of(lines)] if opening.is_searching else []
             return
         hashes, self._waiting = [*self._waiting, *hashes_of(lines)], []
-        self._file = self._file or self._folder.file_for(self._labels, signature, hashes[0])
+        self._file = self._file or self._folder.file_for(self._labels, signature)
+        while (at := self._first_difference(self._file, hashes)) is not None:
+            self._write(self._file, hashes[:at])
+            [branch] = hashes_of([f"{self._file.path.name} {self._written} {hashes[at]}"])
+            self._file = self._folder.file_for(self._labels, signature, branch)
+            self._written, self._opening, hashes = 0, set(), hashes[at:]
         if opening.lines != self._opening:
             self._opening = opening.lines
             padded = islice(cycle(hashes_of(self._opening)), KEPT_LINES)  # to a fixed length
             self._folder.write(self._file, 0, padded)
-        self._folder.write(self._file, KEPT_LINES + self._written % _MOST_LINES, hashes)
+        self._write(self._file, hashes)
+
+    def _first_difference(self, file: LineHashFile, hashes: Sequence[int]) -> int | None:
+        if file.is_full():  # its places hold later lines
+            return None
+        pairs = zip(file.hashes(KEPT_LINES + self._written, len(hashes)), hashes, strict=False)
+        # A file that was deleted while it was written has zeros for its earlier lines.
+        return next((at for at, (old, new) in enumerate(pairs) if old not in (0, new)), None)
+
+    def _write(self, file: LineHashFile, hashes: Sequence[int]) -> None:
+        # A full file has given up its log's earliest lines, and keeps its latest.
+        if self._written + len(hashes) > _MOST_LINES or not file.is_full():
+            self._folder.write(file, KEPT_LINES + self._written % _MOST_LINES, hashes)
         self._written += len(hashes)

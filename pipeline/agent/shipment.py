@@ -13,7 +13,7 @@ from pipeline.agent.followed_paths import FollowedPaths
 from pipeline.agent.follower import Follower, Tail
 from pipeline.agent.last_line import lines_by_block
 from pipeline.agent.log_paths import ChosenPath, LogPaths
-from pipeline.agent.path_claims import is_pipe_path, path_in, real_path
+from pipeline.agent.path_claims import path_in, real_path
 from pipeline.agent.pipes import piped_lines
 from pipeline.agent.shipped_logs import ShippedLogMatcher
 from pipeline.agent.shipper import Shipper
@@ -118,6 +118,7 @@ def _path_for(shipper: Shipper, log: str, file: Path) -> str:
 def _tail(shipper: Shipper, paths: FollowedPaths, file: Path) -> Tail | None:
     if not (log := paths.path_of(file)):
         return None
-    # Another JVM's log may be followed under a pipe's path too, and have the same first line.
-    signature = is_pipe_path(log) and SignatureFinder(lines_of(LogFile(file))).signature
-    return Tail(Path(_path_for(shipper, log, file)), io.FileIO(file), signature or "")
+    path = Path(_path_for(shipper, log, file))
+    # Under a pipe's or a sample's path, another JVM's log may be followed with the same first line.
+    signature = path != file and SignatureFinder(lines_of(LogFile(file))).signature
+    return Tail(path, io.FileIO(file), signature or "")

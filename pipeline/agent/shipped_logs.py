@@ -1,6 +1,6 @@
 """Finds the path of a log that was shipped before, and that new input is a part of or contains."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
@@ -57,8 +57,11 @@ class ShippedLogMatcher:
         self, openings: Mapping[Part, Set[str]], sent: SentPaths, files: Iterable[LogFile]
     ) -> dict[Part, str]:
         hashes = {part: set(hashes_of(lines)) for part, lines in openings.items()}
-        wholes = {each: each.hashes() for each in sent}
-        found = {part: sent[whole] for part, whole in _parts_in(hashes, wholes)}
+        # A log's hashes are in several files if a copy of it had other lines.
+        of_path = defaultdict(list)
+        for each in sent:
+            of_path[sent[each]].append(each.hashes())
+        found = dict(_parts_in(hashes, {path: chain(*own) for path, own in of_path.items()}))
         rest = {part: lines for part, lines in openings.items() if part not in found}
         pairs = _parts_in(rest, {file: lines_of(file) for file in files})
         path_of = cache(self._path_of)
@@ -82,7 +85,8 @@ class ShippedLogMatcher:
 
     def _samples(self, sent: SentPaths) -> SentPaths:
         """Those with a path to themselves. One that is used again would join two JVMs' logs."""
-        uses = Counter(map(without_rotation, sent.values()))
+        paths = {each.signature: path for each, path in sent.items()}
+        uses = Counter(map(without_rotation, paths.values()))
         return {
             each: path
             for each, path in sent.items()

@@ -250,6 +250,34 @@ def test_a_copy_that_leaves_lines_out_does_not_make_its_log_s_lines_unknown(topi
     assert topic.paths() == [str(log)]
 
 
+@pytest.mark.parametrize("is_copy_first", [False, True])
+@pytest.mark.parametrize("first", [9, 12, 24, 30])
+def test_a_copy_with_no_middle_leaves_each_part_of_its_log_known(
+    topic, log, other, is_copy_first, first
+):
+    write(log, header(None), lines := pauses(40, start=None))
+    write(other, header(None), lines[:10], lines[25:])
+    for file in [other, log] * 2 if is_copy_first else [log, other] * 2:
+        topic.ship(file)
+    assert len(list(topic.state.glob("lines/*"))) == 2
+    log.unlink()
+    write(other, lines[first : first + 2])
+    topic.ship(other)
+    assert len(topic.paths()) == 1
+    if not is_copy_first:
+        assert topic.counts() == [40]
+
+
+def test_a_log_is_known_by_a_sample_that_was_also_shipped_with_no_middle(topic, log, other):
+    write(log, header(), lines := pauses(40))
+    for sample in lines[10:30], lines[10:15] + lines[25:30]:
+        write(other, sample)
+        topic.ship(other)
+    other.unlink()
+    topic.ship(log)
+    assert topic.counts() == [40]
+
+
 @contextmanager
 def pipe_of(*parts):
     reading, writing = os.pipe()
@@ -280,12 +308,15 @@ def test_a_log_takes_the_path_of_a_piped_part_only_if_that_is_one_jvm_s(topic, l
     assert topic.counts() == counts
 
 
-def test_two_logs_whose_beginnings_were_piped_are_followed_apart(topic, log, other):
+@pytest.mark.parametrize("is_piped", [True, False])
+def test_two_logs_whose_beginnings_had_one_name_are_followed_apart(topic, log, other, is_piped):
+    sample = log.with_name("sample.txt")
     logs = {file: header(None) + pauses(20, ms, start=None) for file, ms in ((log, 9), (other, 11))}
     for file, lines in logs.items():
         write(file, lines[:10])
+        write(sample, lines[:8])
         with pipe_of(lines[:8]) as pipe:
-            topic.ship(pipe)
+            topic.ship(pipe if is_piped else sample)
 
     @topic.follow(*logs)
     def _():
@@ -294,6 +325,22 @@ def test_two_logs_whose_beginnings_were_piped_are_followed_apart(topic, log, oth
 
     assert topic.counts() == [40]
     assert len(_stages_after(topic.records).jvms()) == 2
+
+
+@pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
+def test_a_log_and_its_copy_that_both_grow_are_one_run(topic, log, other, start):
+    for file in log, other:
+        write(file, header(start), pauses(5, start=start))
+        topic.ship(file)
+
+    @topic.follow(log, other)
+    def _():
+        for n in range(5, 20):
+            for file in (log, other) if n % 2 else (other, log):
+                yield write(file, pauses(1, start=start, first=n), mode="a")
+
+    assert topic.counts() == [20]
+    assert len(_stages_after(topic.records).jvms()) == 1
 
 
 def test_logs_whose_samples_had_one_name_stay_apart(topic, log, other):
@@ -380,13 +427,15 @@ def test_half_a_hash_costs_no_other(topic, log, other):
 def test_a_long_log_keeps_the_hashes_of_its_latest_lines(topic, log, other, monkeypatch):
     monkeypatch.setattr(line_hashes, "_MOST_LINES", 400)
     write(log, header(), pauses(2000))
-    for _ in range(2):
-        topic.ship(log)
+    write(other, header(), pauses(10), pauses(380, first=100))
+    for file in log, log, other:
+        topic.ship(file)
     (record,) = topic.state.glob("lines/*")
     assert record.stat().st_size < 8 * 700
     log.unlink()
-    write(other, pauses(5, first=1900))
-    topic.ship(other)
+    for first in 1610, 1900:
+        write(other, pauses(5, first=first))
+        topic.ship(other)
     assert topic.paths() == [str(log)]
 
 
