@@ -169,6 +169,39 @@ def export_shown_by(row: str, is_gc_output: GcOutputTest) -> Export | None:
     return (is_row and _table_shown_by(row, is_gc_output)) or _plain_first_column(row, is_gc_output)
 
 
+def place_of(export: Export) -> str | None:
+    """A name for its column or field, as `texts_in` gives it."""
+    if isinstance(export, JsonExport):
+        return _place(None, export.path)
+    path = export.inner.path if export.inner else ()
+    return None if export.is_false else _place(export.column, path)
+
+
+def texts_in(row: str) -> Iterator[tuple[str, list[str]]]:
+    """The place and the lines of each cell or field, in whichever export this may be a row of."""
+    if fields := _fields(row):
+        yield from ((_place(None, path), lines) for path, lines in fields.items())
+        return
+    for delimiter in _DELIMITERS:
+        cells = _cells(row, delimiter)
+        for column, cell in enumerate(cells):
+            if _is_quoted(cell) or (len(cells) > 1 and (delimiter == "\t" or _may_end(cell))):
+                fields = _fields(text := _text_of(cell)) or {(): [text]}
+                yield from ((_place(column, path), lines) for path, lines in fields.items())
+
+
+def _place(column: int | None, path: tuple[int, ...]) -> str:
+    return repr((column, *path))
+
+
+def _fields(row: str) -> dict[tuple[int, ...], list[str]]:
+    fields: dict[tuple[int, ...], list[str]] = {}
+    for document in [] if is_dockers(row) else _documents(row):
+        for path, text in _texts(document):
+            fields.setdefault(path, []).extend(_lines_in(text))
+    return fields
+
+
 def _may_hold_log(row: str, is_gc_output: GcOutputTest) -> bool:
     """Far quicker than to ask each cell."""
     return bool(_HINT.search(row) or _JSTAT_HINT.search(row)) or is_gc_output(row)
@@ -222,10 +255,14 @@ def _stands_apart(cell: Cell, is_gc_output: GcOutputTest, is_in_place: bool) -> 
 
 def _may_be_whole(cell: Cell) -> bool:
     """A JVM's own commas are within brackets, before a space, or before a number's decimals."""
-    row, text, (start, end) = cell.string, cell["plain"], cell.span()
-    if '"' in text or row.startswith(" ", end + 1) or _OPEN_ESCAPE.search(text):
-        return False
-    return not (_OWN_DELIMITER.match(row, end) or (start and _OWN_DELIMITER.match(row, start)))
+    row, text, start = cell.string, cell["plain"], cell.start()
+    return '"' not in text and _may_end(cell) and not (start and _OWN_DELIMITER.match(row, start))
+
+
+def _may_end(cell: Cell) -> bool:
+    row, end = cell.string, cell.end()
+    is_own = row.startswith(" ", end + 1) or _OWN_DELIMITER.match(row, end)
+    return not (is_own or _OPEN_ESCAPE.search(cell["plain"]))
 
 
 def _shows_log(text: str, is_gc_output: GcOutputTest) -> bool:

@@ -7,13 +7,17 @@ may well quote the error of another process. An event takes none of its words fr
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pipeline.model.event import Event
+from pipeline.parsers.event_text import quoted
 from pipeline.parsers.figures import DATE, NUMBER, SIZE, lazy
 from pipeline.parsers.hotspot_unified.line import frame, is_decorated, stamp
 from pipeline.parsers.masking import masked_text
 
 # Every such line has one of these.
 _HINTS = ("emory", " too often", " is exceeding ", "allocation failed for")
+_WORDS = ("OutOfMemory", "Out Of Memory", "insufficient memory", *_HINTS[1:])
 
 _ERROR = r"java\.lang\.OutOfMemoryError"
 _PRINTED_FORMS = (
@@ -50,6 +54,12 @@ _LOGGED = lazy(
     r"Out Of Memory \(.*\)\s*+$|GC is exceeding overhead limit of \d"
     r"|GC Overhead Limit exceeded too often|Metaspace \((?:data|class)\) allocation failed for size"
     r"|(?P<thread>.{0,500}?): Retried waiting for GCLocker too often allocating \d"
+)
+
+# Where one of those begins behind a prefix, if it has no decorators.
+_LOGGED_START = lazy(
+    r"Out Of Memory \(|GC Overhead Limit exceeded|Metaspace \((?:data|class)\) allocation failed"
+    r"|(?<!\S)\S{1,500}: Retried waiting for GCLocker"
 )
 
 # JDK 8 Parallel: 2.549: [Full GC (Ergonomics)
@@ -90,6 +100,10 @@ class FailureLine(NamedTuple):
     text: str  # the failure's own part of the line
     gc_output: str  # what a format's reader should see of the line
 
+    @property
+    def quoted_event(self) -> Event:
+        return replace(self.event, text=quoted(self.text))
+
 
 def suspect_lines(lines: Sequence[str]) -> set[str]:
     """Those that may be a failure's. That there is none is far quicker told of many at once."""
@@ -110,6 +124,17 @@ def read_failure(text: str) -> FailureLine | None:
         if not before or (_HALF_A_RECORD.search(before) and masked_text(before) == before):
             return FailureLine(_out_of_memory(found["detail"]), found[0], before)
     return None
+
+
+def may_hold_failure(row: str) -> bool:
+    """It is stricter than `suspect_lines`, and needs no cell or field to be unescaped."""
+    return any(words in row for words in _WORDS)
+
+
+def failure_start(text: str) -> int | None:
+    """Where a failure's words begin, whatever comes before them."""
+    found = _PRINTED.search(text) or _LOGGED_START.search(text)
+    return found.start() if found else None
 
 
 def _out_of_memory(detail: str) -> Event:

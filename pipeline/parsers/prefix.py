@@ -71,9 +71,11 @@ class Prefix(Struct, omit_defaults=True):
         shape = self.shape or self.likely_shape
         return (shape and _stripped(line, shape)) or line
 
-    def note_first_record(self, line: str) -> None:
+    def note_first_record(self, line: str, is_unified: bool) -> None:
         """For a log whose first GC line has shown no prefix for sure."""
-        if found := _RECORD.search(line, 0, _SEARCHED_CHARS):
+        if is_unified:
+            self.likely_shape = _shape(line[: frame(line).start()])
+        elif found := _RECORD.search(line, 0, _SEARCHED_CHARS):
             self.likely_shape = _shape(line[: found.start()])
 
     def learn(self, line: str) -> list[str] | None:
@@ -104,6 +106,12 @@ class Prefix(Struct, omit_defaults=True):
                     self.waiting = [*self.waiting, (shape, found[0])][-MAX_WAITING:]
                 break
         return None
+
+
+def split_prefix(line: str, start: int) -> tuple[Shape | None, str]:
+    """The shape of what comes before `start`, and the line as it is read once that is learnt."""
+    shape = _shape(line[:start])
+    return shape, (shape and _stripped(line, shape)) or line
 
 
 def _sure_start(line: str) -> int | None:

@@ -10,10 +10,12 @@ from msgspec.structs import replace
 
 from pipeline.model.event import Event
 from pipeline.model.sample import Sample
-from pipeline.parsers.event_text import NOTABLE_SECONDS, quoted
+from pipeline.parsers.early_failures import EarlyFailures, failures_in, log_places
+from pipeline.parsers.event_text import NOTABLE_SECONDS
 from pipeline.parsers.evm import EvmReader
 from pipeline.parsers.exports import Export, TableExport, export_shown_by
 from pipeline.parsers.failures import FailureLine, read_failure, suspect_lines
+from pipeline.parsers.format import LONG_PATIENCE_SECONDS
 from pipeline.parsers.hotspot_classic.reader import ClassicReader
 from pipeline.parsers.hotspot_unified.reader import UnifiedReader
 from pipeline.parsers.items import Item, JvmSetup, RunMarker, Unparsed
@@ -47,16 +49,19 @@ class LogReader(Struct, omit_defaults=True):
     notable_seconds: float = NOTABLE_SECONDS  # a stop or stall this long keeps its log lines
     prefix: Prefix = field(default_factory=Prefix)
     export: Export | None = None
+    early: EarlyFailures | None = None  # until the first GC line
 
     @property
     def recognised(self) -> bool:
         """Whether any GC output has been seen, or a failure of the JVM."""
-        return self.current is not None or self.last_failure is not None
+        return self.current is not None or self.last_failure is not None or self.holding
 
     @property
     def holding(self) -> bool:
         """Whether `settle` has something to release."""
-        return self.current is not None and self.current.held is not None
+        if self.current is None:
+            return bool(self.early and self.early.own_places)
+        return self.current.held is not None
 
     @property
     def held(self) -> list[Event]:
@@ -91,8 +96,9 @@ class LogReader(Struct, omit_defaults=True):
 
     def settle(self, quiet_seconds: float) -> list[Item]:
         """Stop waiting for an event's trailing details, if the log has been quiet long enough."""
-        if self.current is not None:
-            self.current.settle(quiet_seconds)
+        if self.current is None:
+            return self._stop_waiting() if quiet_seconds >= LONG_PATIENCE_SECONDS else []
+        self.current.settle(quiet_seconds)
         self._mask_lines()
         return _take(self.current)
 
@@ -102,7 +108,7 @@ class LogReader(Struct, omit_defaults=True):
 
     def finish(self) -> list[Item]:
         """The input has ended: release what is held."""
-        items = self._read(self.unwrapper.finish()) + self._dismiss_rival()
+        items = self._stop_waiting() + self._read(self.unwrapper.finish()) + self._dismiss_rival()
         if self.current is not None:
             self.current.finish()
         self._mask_lines()
@@ -115,13 +121,52 @@ class LogReader(Struct, omit_defaults=True):
     def _read_first(self, lines: Sequence[str]) -> list[Item]:
         """Any line up to the first GC line may show that this is an export."""
         items: list[Item] = []
+        suspects = suspect_lines(lines)
         for at, line in enumerate(lines):
             if self.current:
                 return items + self._read_wrapped(lines[at:])
-            if not (isinstance(self.export, TableExport) and self.export.in_cell):
+            if not self._in_cell:
                 self.export = export_shown_by(line, _is_gc_output) or self.export
-            items += self._read_wrapped([line])
+            new = self._read_suspect(line) if line in suspects else self._read_wrapped([line])
+            if self.early and self.current:
+                items += self._end_early(self.early)
+            items += new
         return items
+
+    @property
+    def _in_cell(self) -> bool:
+        return isinstance(self.export, TableExport) and self.export.in_cell
+
+    def _read_suspect(self, row: str) -> list[Item]:
+        """A failure that the row does not give now waits for the log's form."""
+        if not (failures := failures_in(row, self.prefix)):
+            return self._read_wrapped([row])
+        early = self.early or EarlyFailures()
+        may_skip = early.has_room and not (self._in_cell or self.unwrapper.unfinished)
+        is_skipped = may_skip and failures[0].is_cut_short and not _is_gc_output(row)
+        items = [] if is_skipped else self._read_wrapped([row])
+        if not (self.current or any(isinstance(item, Event) for item in items)):
+            early.add(failures)
+            self.early = early
+        return items
+
+    def _take_early(self, header_lines: int | None = None) -> list[Item]:
+        """The failures that waited where the log, as it is known by now, has the JVM's words."""
+        places = log_places(self.export, self.prefix)
+        return self._unrepeated(self.early.take(places, header_lines)) if self.early else []
+
+    def _end_early(self, early: EarlyFailures) -> list[Item]:
+        """The first GC line has been read. A plain log has given its failures at once."""
+        items, self.early = self._take_early(), None
+        is_plain = len(log_places(self.export, self.prefix)) == 1
+        return items if is_plain else [*items, *early.take_unread()]
+
+    def _stop_waiting(self) -> list[Item]:
+        """No GC line has come, so a failure counts if it begins any cell or field."""
+        if not (self.early and self.recognised):
+            return []
+        events = self.early.take(self.early.own_places)
+        return [*self._unrepeated(events), *self.early.take_unread()]
 
     def _read_wrapped(self, lines: Sequence[str]) -> list[Item]:
         if self.export:
@@ -138,32 +183,41 @@ class LogReader(Struct, omit_defaults=True):
                 if line in suspects:
                     items += self._read_gc_output(lines[start:at])  # they may show its prefix
                     start = at
-                    if failure := read_failure(self.prefix.strip_from_failure(line)):
-                        items += self._fail(failure)
+                    if failure := read_failure(own := self.prefix.strip_from_failure(line)):
+                        items += self._fail(failure, line.removesuffix(own))
                         start += 1
         return items + self._read_gc_output(lines[start:] if start else lines)
 
-    def _fail(self, failure: FailureLine) -> list[Item]:
-        event, text, gc_output = failure
-        items = self._read_gc_output([gc_output]) if gc_output else []
+    def _fail(self, failure: FailureLine, prefix: str) -> list[Item]:
+        # GC output with no prefix would show that the log has none.
+        items = self._read_gc_output([prefix + failure.gc_output]) if failure.gc_output else []
+        items = self._take_early() + items + self._release()
+        return items + self._unrepeated([failure.quoted_event])
+
+    def _release(self) -> list[Item]:
         if self.current is not None:
             self.current.release()
-        items += _take(self.current)
-        # Many threads can fail in one millisecond, and their events would pass for copies.
-        is_stamped = event.start is not None or event.uptime_seconds is not None
-        if not (is_stamped and event == self.last_failure):
-            self.last_failure = event
-            items.append(replace(event, text=quoted(text)))
+        return _take(self.current)
+
+    def _unrepeated(self, failures: list[Event]) -> list[Item]:
+        """Many threads can fail in one millisecond, and their events would pass for copies."""
+        items: list[Item] = []
+        for failure in failures:
+            event = replace(failure, text=None)
+            is_stamped = event.start is not None or event.uptime_seconds is not None
+            if not (is_stamped and event == self.last_failure):
+                self.last_failure = event
+                items.append(failure)
         return items
 
     def _read_gc_output(self, lines: Sequence[str]) -> list[Item]:
         items: list[Item] = []
         rest = iter(lines)
-        for line in chain(self._unprefixed(rest), rest) if self._may_have_prefix() else rest:
+        for line in chain(self._unprefixed(rest, items), rest) if self._may_have_prefix() else rest:
             if (current := self.current) is None:
                 self.current = self._claimant(line)
                 if self.current and not self.prefix.shape:
-                    self.prefix.note_first_record(line)
+                    self.prefix.note_first_record(line, isinstance(self.current, UnifiedReader))
             elif not current.read(line):
                 items += self._offer(current, line)
             elif self.rival is not None:
@@ -174,14 +228,20 @@ class LogReader(Struct, omit_defaults=True):
         """A log that is being read, and has shown none, is spared the search."""
         return self.current is None or self.prefix.shape is not None
 
-    def _unprefixed(self, lines: Iterator[str]) -> Iterator[str]:
-        """It takes lines only for as long as they may have a prefix."""
+    def _unprefixed(self, lines: Iterator[str], items: list[Item]) -> Iterator[str]:
+        """It takes lines only for as long as they may have a prefix.
+
+        Failures that waited for the prefix go into `items`, in their place among a header's lines.
+        """
         prefix = self.prefix
         for line in lines:
             if (own := prefix.strip(line)) is not None:
                 yield own
             elif learnt := prefix.learn(line):
-                yield from learnt
+                for header_lines, text in enumerate(learnt):
+                    if failures := self._take_early(header_lines):
+                        items += self._release() + failures
+                    yield text
             else:
                 if self.current is not None and self.current.claims(line):
                     prefix.shape = None  # it was a stray beginning of one line

@@ -207,3 +207,14 @@ def has_ended(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+@pytest.mark.parametrize("has_gc_lines", [True, False])
+def test_failures_that_wait_for_several_segments(tmp_path, has_gc_lines):
+    lines = ["java.lang.OutOfMemoryError: Metaspace", *["The shop is starting"] * 200] * 5
+    lines += [*header(), *pauses(100)] if has_gc_lines else []
+    export, clean = tmp_path / "gc.json", tmp_path / "gc.log"
+    export.write_bytes(b"\n".join(msgspec.json.encode({"message": text}) for text in lines))
+    clean.write_text("\n".join(lines))
+    found, expected = (assert_same(path).count(b'"kind":"failure"') for path in (export, clean))
+    assert found == expected > 0
