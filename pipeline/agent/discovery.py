@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipeline.agent.launch import VARIABLES, Launch, app_name, launch_of, pod_name
-from pipeline.agent.pods import pod_namespace
+from pipeline.agent.pods import pod_of
 
 _JAVA = b"java"
 _MIN_THREADS = 4  # a JVM has more, so most processes need no closer look
@@ -133,7 +133,8 @@ def _jvm(stat: _Stat) -> JvmProcess | None:
     uid, own_pid = int(status["Uid"][1]), int(status.get("NSpid", [stat.pid])[-1])
     environment = _environment(folder)
     launch = launch_of(words, environment)
-    pod, namespace = pod_name(environment), pod_namespace(stat.pid)
+    # HOSTNAME is the node's name under hostNetwork, and spec.hostname overrides it too.
+    namespace, pod = pod_of(stat.pid) or (None, pod_name(environment))
     app = app_name(launch, environment, pod)
     return JvmProcess(
         stat.pid,

@@ -33,12 +33,12 @@ class Node:
         jvm = self._stack.enter_context(self._idlers.running(log, *flags, **options))
         self._pids.append(jvm.pid)
 
-    def start_pod(self, namespace, name, *flags, mounted=HOSTS):
+    def start_pod(self, namespace, name, *flags, mounted=HOSTS, hostname=None):
         """Its JVM has no log, so that it is named as one in a container is."""
         (self.logs / f"pods/{namespace}_{name}_{(uid := uuid4())}").mkdir()
         (file := self._cluster.folder / f"kubelet/pods/{uid}/{mounted}").parent.mkdir(parents=True)
         file.write_text("127.0.0.1 localhost\n")
-        env = {"KUBERNETES_SERVICE_HOST": "kubernetes", "HOSTNAME": name}
+        env = {"KUBERNETES_SERVICE_HOST": "kubernetes", "HOSTNAME": hostname or name}
         running = self._idlers.running(*flags, env=env, wrapper=mounting(file, "/etc/hosts"))
         self._pids.append(self._stack.enter_context(running).pid)
 
@@ -52,7 +52,8 @@ class Node:
             consumer.assign([partition := TopicPartition(self._cluster.topics.logs, 0, 0)])
             _, end = consumer.get_watermark_offsets(partition, timeout=60)
             records = [json.loads(message.value()) for message in consumer.consume(end, timeout=60)]
-        origins = (origin_of(facts_of(record, FIELDS), None) for record in records)
+        origins = [origin_of(facts_of(record, FIELDS), None) for record in records]
+        self.apps = {origin.labels.app for origin in origins}
         return {(origin.labels.env, origin.labels.jvm, origin.namespace) for origin in origins}
 
 
@@ -88,3 +89,15 @@ def test_the_agent_s_env_wins_over_a_namespace_which_still_routes_alerts(node):
         ("test", "shop-0-2", "outlets"),
         ("canary", "shop-1", "shops"),
     }
+
+
+def test_a_pod_has_its_own_name_whatever_its_hostname(node):
+    node.start_pod("shops", "shop-0", hostname="node-1")
+    node.start_pod("shops", "cart-7d4b9c8f6d-x2x9z", hostname="node-1")
+    node.start_pod("shops", "till.v2-0", hostname="from-the-spec")
+    assert node.labels() == {
+        ("shops", "shop-0", "shops"),
+        ("shops", "cart-7d4b9c8f6d-x2x9z", "shops"),
+        ("shops", "till.v2-0", "shops"),
+    }
+    assert node.apps == {"shop", "cart", "till.v2"}
