@@ -89,6 +89,8 @@ class EventCounter:
         if not ended.follows(cursor.last) or self.runs.may_know(digest):
             return False
         if position > counted.last:
+            if run.observed.may_lack_before(position - counted.last, event.gc_id):
+                return False
             counted.last = cursor.position = position
         run.counted.remember(digest, position, self._kept_hashes)
         self._add(event, ended, position, run)
@@ -102,7 +104,7 @@ class EventCounter:
         position, is_collection = run.position(ended), event.kind in COLLECTING_KINDS
         if (cursor.replaying or (cursor.after_break and is_collection)) and not cursor.is_first:
             cursor.allocation = self._allocation_before(event, position, run)
-        self._remember(digest, position, run)
+        self._remember(event, digest, position, run)
         if event.kind == "failure" and position is None:
             self._remember_failure(run)
         self._add(event, ended, position, run)
@@ -157,7 +159,7 @@ class EventCounter:
             return replace(before)
         return AllocationTracker()
 
-    def _remember(self, digest: int, position: float | None, run: Run) -> None:
+    def _remember(self, event: Event, digest: int, position: float | None, run: Run) -> None:
         cursor, previous = self.cursor, self.cursor.position
         # More are needed where there is no clock to go by, or retries put events out of order.
         factor = 20 if not run.has_clock else 1 if cursor.has_offsets else 8
@@ -168,6 +170,10 @@ class EventCounter:
             position = last + (2 if previous is None else 1)
         elif position is None:
             return
+        elif previous is not None and previous < position:
+            # Lines may have been left out, and a complete copy may yet bring them.
+            is_new_range = run.observed.may_lack_before(position - previous, event.gc_id)
+            previous = None if is_new_range else previous
         cursor.position = position if previous is None else max(position, previous)
         run.counted.cover(position if previous is None else previous, position)
         run.counted.remember(digest, position, self._kept_hashes)

@@ -8,6 +8,7 @@ from pipeline.ingest.clocks import DAY_SECONDS
 
 MAX_GAPS = 256
 NEAR_IDS = 3  # a concurrent cycle takes a GC id, and ends after the pauses that follow it in number
+USUAL_SILENCES = 3  # times the longest so far
 
 Span = tuple[float, float]  # its end as a position, and its length
 
@@ -73,6 +74,12 @@ class ObservedTime(Struct, omit_defaults=True):
     def has_gap_between(self, start: float, end: float) -> bool:
         return any(gap.start < end and start < gap.end for gap in self.gaps)
 
+    def may_lack_before(self, seconds: float, gc_id: int | None) -> bool:
+        """Whether collections may be missing before an event that ends so long after the last."""
+        if gc_id is not None and self.last_id is not None:
+            return gc_id - self.last_id > NEAR_IDS
+        return 0 < USUAL_SILENCES * self.longest_silence < seconds
+
     def goes_on_with(self, end: float, gc_id: int | None) -> bool:
         """Whether this could well be the next collection after the last, or the first of a gap."""
         open_end = [] if self.last is None else [Gap(self.last, math.inf, self.last_id, None)]
@@ -110,7 +117,7 @@ class ObservedTime(Struct, omit_defaults=True):
     def _is_usual(self, gap: Gap) -> bool:
         if gap.id_before is not None and gap.id_after is not None:
             return gap.id_after - gap.id_before <= max(self.longest_id_step, NEAR_IDS)
-        return not self.longest_silence or gap.end - gap.start <= 3 * self.longest_silence
+        return not 0 < USUAL_SILENCES * self.longest_silence < gap.end - gap.start
 
     def _silence(self, seconds: float) -> float:
         """How much of it counts: a day at most, since a longer one may be a clock that was set."""

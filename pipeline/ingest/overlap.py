@@ -43,6 +43,15 @@ class RunMatch(Struct, array_like=True):
                 self.follows_match, self.misses = False, self.misses + 1
         self.position = position
 
+    @property
+    def differs(self) -> bool:
+        return self.misses >= MISSES
+
+    def may_agree_again(self, run: Run, goes_on: bool) -> bool:
+        """The run may lack a few of its own lines. Only where no match is chance can that show."""
+        is_chance = self.may_be_chance(run) or (run.is_undated and run.setup.hides_pauses)
+        return (self.matches > 0 or goes_on) and run.has_clock and not is_chance
+
     def ends_before(self, position: float, run: Run) -> bool:
         """An undated run's files are joined by a guess, so its next range may be another JVM's."""
         if not (run.is_undated and self.matches) or self.position is None:
@@ -68,7 +77,7 @@ class RunMatch(Struct, array_like=True):
         Not between runs that each have a header: those of a crash loop share a pause now and then.
         """
         is_restart = _are_two_jvms(reading, run)
-        if is_restart and self.may_be_chance(run) and not is_retry:
+        if self.differs or (is_restart and self.may_be_chance(run) and not is_retry):
             return False
         if self.matches > self.misses:
             return True
@@ -113,6 +122,11 @@ class Overlap(Struct, omit_defaults=True):
     awaits_proof: bool = False  # so no timer decides on them, but only the events that follow
     restart: PendingRestart | None = None
 
+    def is_full(self, limit: int) -> bool:
+        """Events that have begun to differ get as long again to agree."""
+        is_in_doubt = any(match.misses for match in self.runs.values())
+        return len(self.events) >= (2 * limit if is_in_doubt else limit)
+
     def compare(self, event: Event, ended: EndTime, index: RunIndex) -> bool:
         """Add the event, unless it lies outside the counted time that is being compared."""
         digest, is_inside = event_hash(event, ended), False
@@ -132,7 +146,7 @@ class Overlap(Struct, omit_defaults=True):
             elif run.counted.range_at(position):
                 is_inside = True
                 comparison.note(event, digest, position, run)
-                if comparison.misses == MISSES:
+                if comparison.differs and not comparison.may_agree_again(run, self.goes_on):
                     self._refute(run)
         if is_inside:
             self.events.append(event)
@@ -151,19 +165,21 @@ class Overlap(Struct, omit_defaults=True):
             for run, following in pairwise(index.runs)
             if (match := self.runs.get(run.id))
             and match.matches > match.misses
+            and not match.differs
             and _is_at_end(run, match.position)
         ]
 
     def ruled_out(self, index: RunIndex) -> list[str]:
         """Which undated run a file belongs to is a guess, so there one miss is enough."""
-        runs = index.latest_undated()
-        return self.refuted + [r.id for r in runs if any(_lacks(r, e) for e in self.events)]
+        lacking = [r.id for r in index.latest_undated() if any(_lacks(r, e) for e in self.events)]
+        return self.refuted + [run for run, match in self.runs.items() if match.differs] + lacking
 
     def presumed_copy_of(self, index: RunIndex, reading: Run | None) -> Run | None:
         for run in self._compared(index) if self.presumed else ():
             match = self.runs[run.id]
             is_chance = _are_two_jvms(reading, run) and match.may_be_chance(run)
-            if run.has_clock and not is_chance and (self.goes_on or not match.misses):
+            agrees = not match.misses or (self.goes_on and not match.differs)
+            if run.has_clock and agrees and not is_chance:
                 return run
         return None
 

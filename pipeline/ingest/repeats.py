@@ -237,7 +237,7 @@ class RepeatFilter(RunChooser):
             waits = self._compare_with(suspects, overlap, event, ended)
         if not waits:
             self.decide(ended)
-        elif len(events) >= max(MAX_WAITING_EVENTS, self.runs.kept_hashes):
+        elif overlap.is_full(max(MAX_WAITING_EVENTS, self.runs.kept_hashes)):
             overlap.goes_on = False
             self.decide()
         elif overlap.refuted and not overlap.runs:
@@ -312,10 +312,11 @@ class RepeatFilter(RunChooser):
         self.join(run).has_header |= cursor.in_header
         cursor.in_header = cursor.in_new_file = False
         cursor.replaying = True
-        for event in events:
+        for n, event in enumerate(events, 1):
             digest = event_hash(event, ended := EndTime.of(event))
             position, previous = run.locate(digest, ended, cursor.position), cursor.position
-            if position is not None and self._is_repeat(event, digest, position, run):
+            is_whole = run.has_clock and event.kind == "pause" and 1 < n < len(events)
+            if position is not None and self._is_repeat(event, digest, position, run, is_whole):
                 if run.has_clock and previous is not None:
                     run.counted.cover(previous, position)
                 cursor.last, cursor.position = ended, position
@@ -325,10 +326,12 @@ class RepeatFilter(RunChooser):
                 continue
             self.result.repeats.append(event)
 
-    def _is_repeat(self, event: Event, digest: int, position: float, run: Run) -> bool:
+    def _is_repeat(
+        self, event: Event, digest: int, position: float, run: Run, is_whole: bool
+    ) -> bool:
         """In a copy. A record that was cut short there differs from the whole one."""
         is_inside = self.cursor.has_offsets and run.counted.is_well_inside(position)
-        return is_inside or run.has_counted(event, digest, position) is not False
+        return (is_inside and not is_whole) or run.has_counted(event, digest, position) is not False
 
     def _is_new_failure(self, event: Event, run: Run) -> bool:
         """A copy may have the JVM's last words, where what was counted ends just short of them."""

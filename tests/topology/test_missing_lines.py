@@ -1,0 +1,53 @@
+"""A log lacks lines where no offset shows a gap, and a complete copy follows."""
+
+import pytest
+
+from tests.support.logs import T0, header, pauses
+from tests.topology.test_count_once import BANNER, in_stream, lines_of, varied
+
+LOGS = {
+    "dated": header() + pauses(700),
+    "undated": header(None) + pauses(700, start=None),
+    "classic": [BANNER, *varied(700, seed=1)],
+}
+
+
+def counted(lines, first, missing):
+    files = ("gc.log", lines[:first] + lines[first + missing :]), ("gc.log.bak", lines)
+    stages = in_stream(*files, apart=5)
+    return len(stages.pauses()), len(stages.jvms())
+
+
+@pytest.mark.parametrize("form", LOGS)
+@pytest.mark.parametrize("missing", [4, 15, 500])
+def test_the_copy_brings_a_stretch_that_was_left_out(form, missing):
+    assert counted(LOGS[form], 100, missing) == (700, 1)
+
+
+@pytest.mark.parametrize("form", LOGS)
+@pytest.mark.parametrize("first", [5, 255, 256, 257, 258, 690])
+def test_two_lines_that_were_left_out_do_not_make_the_copy_another_jvm_s(form, first):
+    n_pauses, runs = counted(LOGS[form], first, 2)
+    assert runs == 1
+    assert 698 <= n_pauses <= 700  # a Bloom filter may pass one that it never had
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "missing", "n_pauses"),
+    [
+        ("jdk8-cms-steady-stopped", 389, 5, 133),
+        ("jdk8-g1-humongous-adaptive", 494, 60, 33),
+        ("jdk11-g1-steady-safepoint", 252, 20, 58),
+        ("jdk11-zgc-steady", 150, 60, 102),
+    ],
+)
+def test_the_lines_may_be_cut_from_the_middle_of_events(name, first, missing, n_pauses):
+    assert counted(lines_of(name)[:1500], first, missing) == (n_pauses, 1)
+
+
+@pytest.mark.parametrize("start", [T0, None])
+def test_a_twin_that_never_agrees_again_is_another_jvm(start):
+    alike = header(start) + pauses(40, start=start)
+    one, twin = (alike + pauses(3, ms=ms, start=start, first=40) for ms in (10, 11))
+    stages = in_stream(("gc.log", one), ("gc.log.1", twin), apart=5)
+    assert (len(stages.pauses()), len(stages.jvms())) == (86, 2)
