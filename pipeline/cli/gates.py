@@ -91,7 +91,8 @@ def _result(
     measured, hint = "unknown" if value is None else str(value).removesuffix(".0"), ""
     if value is not None and found and _is_lower_bound(objective.field, statistics, found):
         measured = f"at least {measured}"
-        if value <= objective.limit:
+        higher = objective.limit, objective.limit + 1
+        if any(objective.is_met({objective.field: max(value, x)}) != met for x in higher):
             met, hint = None, _NO_CONCURRENT_TIME
     outcome = {True: "Met", False: "Missed", None: "Can't tell whether"}[met]
     return Requirement(

@@ -3,7 +3,7 @@
 Read as one JVM's, they would give the pauses of all in the time of one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from pipeline.errors import UserError
@@ -57,14 +57,24 @@ def _check(file: LogFile, sample: list[Block]) -> None:
 
 
 def has_several_jvms(text: str) -> bool:
+    # An export may have a line twice, in two columns or rows.
+    runs = [
+        [int(gc_id) for gc_id, *_ in dict.fromkeys(_COLLECTION.findall(run))]
+        for run in text.split(_HEADER)
+    ]
+    if any(len(ids) > 1 for ids in runs):  # and it may have its newest line first
+        return _keep_falling(runs) or _keep_falling(map(reversed, runs))
     counter = FallCounter()
-    for run in text.split(_HEADER):
+    for date, uptime in dict.fromkeys(_STAMPS.findall(text)) if ": [GC " in text else ():
+        if at := moment(date):
+            counter.see_start(at.timestamp() - number(uptime))
+    return counter.is_mixed
+
+
+def _keep_falling(runs: Iterable[Iterable[int]]) -> bool:
+    counter = FallCounter()
+    for ids in runs:
         counter.see_header()
-        # An export may have a line twice, in two columns or rows.
-        for gc_id, *_ in dict.fromkeys(_COLLECTION.findall(run)):
-            counter.see_id(int(gc_id))
-    if not counter.steps and ": [GC " in text:
-        for date, uptime in dict.fromkeys(_STAMPS.findall(text)):
-            if at := moment(date):
-                counter.see_start(at.timestamp() - number(uptime))
+        for gc_id in ids:
+            counter.see_id(gc_id)
     return counter.is_mixed

@@ -194,7 +194,7 @@ class EventCounter:
             event.concurrent_cpu_seconds = event.duration_seconds * workers
         cursor.allocation.measure(event)
         if event.name in NUMBERED and event.collector != "JRockit":  # its dates are whole seconds
-            cursor.falls.see_collection(event.gc_id, ended)
+            cursor.falls.see_collection(event.gc_id, ended, cursor.has_offsets)
 
         unbroken, origin = not cursor.after_break, run.origin
         if position is None:

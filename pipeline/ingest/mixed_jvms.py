@@ -14,6 +14,7 @@ _DISORDER_IDS = 50  # an export that is sorted by whole seconds mixes up neighbo
 _START_SLACK_SECONDS = 0.25
 _LEAST_FALLS = 4
 _STEPS_PER_FALL = 20  # rotated files that were joined in the wrong order fall only once for each
+_RECENT_STEPS = 3  # the mixing goes on if one of these fell
 _REMEMBERED_STEPS = 200  # older ones fade by halves
 
 
@@ -28,24 +29,36 @@ class FallCounter(Struct, array_like=True, gc=False):
     seen: int = 0  # a bit for the highest id, and for each of those just below it
     last_start: float | None = None
     has_risen: bool = False
+    steps_since_fall: int = 0
 
     @property
     def is_mixed(self) -> bool:
         return self.falls >= max(_LEAST_FALLS, self.steps / _STEPS_PER_FALL)
 
+    @property
+    def is_still_mixed(self) -> bool:
+        return self.steps_since_fall < _RECENT_STEPS and self.is_mixed
+
     def see_header(self) -> None:
         self.last_id = None
 
-    def see_collection(self, gc_id: int | None, ended: EndTime) -> None:
-        """In a log that goes on for ever, so only the latest count."""
+    def see_collection(self, gc_id: int | None, ended: EndTime, has_offsets: bool) -> None:
+        """In a log that goes on for ever, so only the latest count.
+
+        With no offsets, one JVM's ids fall too, whenever a batch is late. Its start stays the same.
+        """
         if self.steps > _REMEMBERED_STEPS:
             self.steps, self.falls = self.steps / 2, self.falls / 2
-        if gc_id is not None:
+        before = self.falls
+        if gc_id is not None and has_offsets:
             self.see_id(gc_id)
         elif (start := ended.jvm_start) is not None:
             self.see_start(start)
+        elif gc_id is not None:
+            self.see_id(gc_id, may_be_late=True)
+        self.steps_since_fall = 0 if self.falls > before else self.steps_since_fall + 1
 
-    def see_id(self, gc_id: int) -> None:
+    def see_id(self, gc_id: int, may_be_late: bool = False) -> None:
         """A fall is to an id that another collection had, or far back."""
         last, self.last_id = self.last_id, gc_id
         self.steps += last is not None
@@ -56,7 +69,7 @@ class FallCounter(Struct, array_like=True, gc=False):
             kept = self.seen << -depth if -depth <= _DISORDER_IDS else 0
             self.highest_id, self.seen = gc_id, kept % (2 << _DISORDER_IDS) | 1
         elif depth > _DISORDER_IDS:
-            self.falls += gc_id < last - _DISORDER_IDS
+            self.falls += gc_id < last - _DISORDER_IDS and not may_be_late
         else:
             self.falls += gc_id <= last and self.seen >> depth & 1
             self.seen |= 1 << depth

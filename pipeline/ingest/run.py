@@ -12,12 +12,12 @@ from pipeline.ingest.clock_sync import ClockSync
 from pipeline.ingest.clocks import DISORDER_SECONDS, EndTime
 from pipeline.ingest.counted import ROUNDING_SECONDS, CountedEvents
 from pipeline.ingest.counters import CounterDeltas
+from pipeline.ingest.ergonomics import ASSUMED_CPUS, concurrent_workers_of, cpus_of
 from pipeline.ingest.observed import ObservedTime
 from pipeline.model.event import Event
 from pipeline.model.jvm import CpusSource, Jvm
 from pipeline.model.labels import Source, Tags
 from pipeline.model.units import as_date
-from pipeline.parsers.ergonomics import ASSUMED_CPUS, concurrent_workers_of, cpus_of
 from pipeline.parsers.flags import size_flag
 from pipeline.parsers.items import JvmSetup
 

@@ -41,6 +41,8 @@ _BEGINNINGS = (
     r" *+(?:(?:Timestamp|S0C?|NGCMN) |(?:(?:-|\d++[.,]\d\d?+) ++){4})",
 )
 _JVM_LINE = lazy("|".join(_BEGINNINGS))
+# Another thread's record that cut into a line: 2.549: [CMS-concurrent-mark | [GC concurrent-mark
+_RECORD_START = lazy(rf"(?:{DATE}|\d{{1,10}}[.,]\d{{3}}): | *+\[(?:GC|CMS|Full GC)")
 # Titles with no quotes: message,@timestamp,Time (UTC),labels.app.kubernetes.io/name
 _TITLE = r"[@A-Za-z_][\w.@ ()/-]{0,99}+"
 _TITLES = lazy(rf"\ufeff?{_TITLE}(?:(?P<delimiter>[,;]){_TITLE})++\Z")
@@ -222,7 +224,7 @@ def _plain_first_column(row: str, is_gc_output: GcOutputTest) -> TableExport | N
     """With no titles, it takes a delimiter that the JVM would not have written there."""
     for delimiter in () if _IN_FLAGS.match(row) else dict.fromkeys(_CELL_END.findall(row)):
         first, *others = _cells(row, delimiter)
-        is_interleaved = _JVM_LINE.match(row, first.end())  # another thread's record cut in there
+        is_interleaved = _RECORD_START.match(row, first.end())
         is_cell = others and not (_is_quoted(first) or is_interleaved) and _may_be_whole(first)
         if is_cell and _shows_log(first["plain"], is_gc_output):
             return TableExport(delimiter, 0, 1 + len(others), goes_by_width=True)

@@ -170,7 +170,13 @@ def test_fitness_is_shown_only_when_asked_for(tmp_path):
 
 @pytest.mark.parametrize(
     ("objective", "met"),
-    [("gc_tot_load<5", None), ("gc_tot_load<0.5", False), ("gc_seq_load<5", True)],
+    [
+        ("gc_tot_load<5", None),
+        ("gc_tot_load<=1", None),
+        ("gc_tot_load<1", False),
+        ("gc_tot_load>=1", True),
+        ("gc_seq_load<5", True),
+    ],
 )
 def test_a_lower_bound_can_miss_an_upper_limit_but_not_meet_it(tmp_path, objective, met):
     samples = write(tmp_path / "jstat.txt", [GCUTIL], jstat_rows(GCUTIL, range(1, 60)))

@@ -512,6 +512,11 @@ def test_a_file_in_which_two_jvms_take_turns_is_refused(name, row, apart, tmp_pa
     assert "has the lines of several JVMs" in "".join(logs.faults)
 
 
+def test_two_jvms_are_found_with_no_dates_and_the_newest_line_first():
+    turns = zip(pauses(300, start=None), pauses(300, ms=7, start=None, first=20), strict=True)
+    assert mixed_jvms.has_several_jvms("\n".join([line for turn in turns for line in turn][::-1]))
+
+
 def test_a_jvm_that_joins_a_long_file_late_is_found(tmp_path, monkeypatch):
     monkeypatch.setattr(mixed_jvms, "_INTERVAL_CHARS", 2**20)
     turns = zip(pauses(4000, first=6000), pauses(4000, ms=7), strict=True)

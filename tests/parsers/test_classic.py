@@ -236,9 +236,9 @@ def test_safepoints_alone_leave_pauses_unknown_unless_the_banner_promises_them()
 
 
 @pytest.mark.parametrize(
-    ("ended", "cpu"), [("", 0.4), ("1.2: [GC concurrent-mark-end, 0.2 secs]", 0)]
+    ("ended", "seconds"), [("", 0.2), ("1.2: [GC concurrent-mark-end, 0.2 secs]", 0)]
 )
-def test_aborted_marking_takes_cpu_only_between_the_pauses(ended, cpu):
+def test_aborted_marking_runs_only_between_the_pauses(ended, seconds):
     items = read(f"""
         0.900: [GC pause (G1 Evacuation Pause) (young) (initial-mark), 0.1000000 secs]
            [Parallel Time: 15.0 ms, GC Workers: 8]
@@ -249,4 +249,4 @@ def test_aborted_marking_takes_cpu_only_between_the_pauses(ended, cpu):
         3.300: [GC concurrent-mark-abort]
     """)
     aborted = events(items)[-1]
-    assert (aborted.failures, aborted.concurrent_cpu_seconds) == (("aborted",), cpu)
+    assert (aborted.failures, aborted.duration_seconds) == (("aborted",), seconds)

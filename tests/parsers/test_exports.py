@@ -94,3 +94,9 @@ def test_an_export_of_jstat_may_begin_between_two_headers(export, point):
 def test_the_milliseconds_of_a_date_are_no_column_of_jstat():
     row = data("samples/jstat/jdk17-g1-gcutil-h3.txt").read_text().splitlines()[2]
     assert reader_after(f"2026-01-31 12:00:00,123 {row}").export is None
+
+
+@pytest.mark.parametrize("cell", ["[prod]", "[PROD]", "<none>"])
+def test_a_bracket_in_the_next_cell_is_no_record_that_cut_in(cell):
+    lines = data("samples/jstat/jdk17-g1-gcutil-h3.txt").read_text().splitlines()
+    assert list(items_of(f"{line},{cell}" for line in lines)) == list(items_of(lines))

@@ -74,3 +74,19 @@ def test_two_calm_jvms_in_one_log_warn():
 def test_jvms_that_follow_one_another_are_no_mixed_log(log):
     stages, _ = shipped(line for n in range(20) for line in log(20 * n, 1, 5 + n, n=8))
     assert "mixed-log" not in {finding.code for finding in stages.of(Finding)}
+
+
+def test_a_mixed_log_clears_soon_after_one_jvm_is_left():
+    both = unified(0, 2, 5, n=150) + unified(1, 2.3, 6, n=130)
+    stages, _ = shipped(both + unified(320, 60, 5, n=12), step=20)
+    sent = [found for found in stages.records if getattr(found, "code", "") == "mixed-log"]
+    assert [finding.cleared for finding in sent] == [False, True]
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_late_batches_with_no_offsets_are_no_mixed_log(dated):
+    timed = enumerate(unified(0, 1, 5, dated))
+    late = sorted((second + 70 * (n // 5 % 3 == 2), line) for n, (second, line) in timed)
+    stages = Stages(T0 + 600).send([line for _, line in late], key=b"k", batch=5).settle()
+    assert len(stages.pauses()) == 500
+    assert "mixed-log" not in {finding.code for finding in stages.of(Finding)}

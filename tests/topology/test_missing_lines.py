@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.logs import T0, header, pauses
+from tests.support.logs import T0, filebeat, header, pauses
+from tests.support.stages import Stages
 from tests.topology.test_count_once import BANNER, in_stream, lines_of, varied
 
 LOGS = {
@@ -51,3 +52,21 @@ def test_a_twin_that_never_agrees_again_is_another_jvm(start):
     one, twin = (alike + pauses(3, ms=ms, start=start, first=40) for ms in (10, 11))
     stages = in_stream(("gc.log", one), ("gc.log.1", twin), apart=5)
     assert (len(stages.pauses()), len(stages.jvms())) == (86, 2)
+
+
+@pytest.mark.parametrize(("created", "cpu_seconds"), [("12:10:01", 60), ("12:20:00", 0)])
+def test_aborted_marking_spans_a_rotation_unless_a_file_is_missing(created, cpu_seconds):
+    first = [
+        "9.990: [GC pause (young) (initial-mark) 9M->8M(10M), 0.0100000 secs]",
+        "10.000: [GC concurrent-mark-start]",
+        "2026-01-01 12:10:01 GC log file has reached the maximum size. Saved as gc.log.0",
+    ]
+    second = [
+        f"2026-01-01 {created} GC log file created gc.log.1",
+        "20.000: [Full GC (Allocation Failure)  10M->5M(10M), 2.0000000 secs]",
+        "22.000: [GC concurrent-mark-abort]",
+    ]
+    stages = Stages()
+    for name, lines in (("gc.log.0", first), ("gc.log.1", second)):
+        stages.send(filebeat(lines, f"/logs/{name}", cpus=32)).settle()
+    assert stages.total().concurrent_cpu_seconds == cpu_seconds  # six threads mark

@@ -98,10 +98,13 @@ class LogRuleState(Struct, array_like=True):
     ) -> list[Finding]:
         changes: Changes = {}
         if is_mixed:
-            self.episodes.take(Verdict("mixed-log", "warning"), now or 0.0, now, changes)
-        self.episodes.expire((now or 0.0) - MIXED_SECONDS, changes)
-        if (understood or unparsed) and (verdict := self.unparsed.see(understood, unparsed)):
-            self.episodes.take(verdict, 0.0, now, changes)
+            is_news = "mixed-log" not in self.episodes.open
+            verdict = Verdict("mixed-log", "warning")
+            self.episodes.take(verdict, now or 0.0, now, changes if is_news else {})
+        elif understood:  # a silence shows nothing
+            self.episodes.expire((now or 0.0) - MIXED_SECONDS, changes)
+        if (understood or unparsed) and (unreadable := self.unparsed.see(understood, unparsed)):
+            self.episodes.take(unreadable, 0.0, now, changes)
         return self._findings(changes)
 
     def add_to(self, run: RunSummary) -> None:

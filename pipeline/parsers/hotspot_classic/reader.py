@@ -7,7 +7,6 @@ import re
 
 from pipeline.model.event import Event
 from pipeline.parsers.details import add_cpu_times, cpu_times
-from pipeline.parsers.ergonomics import concurrent_workers_of, cpus_of
 from pipeline.parsers.event_text import extended
 from pipeline.parsers.figures import NUMBER, SIZE, ImplausibleError, lazy, number, seconds
 from pipeline.parsers.format import RECORD
@@ -108,10 +107,9 @@ def _g1_phase(log: ClassicState, found: re.Match[str], stamps: Stamps) -> Event 
 def _aborted_marking(log: ClassicState, stamps: Stamps) -> Event:
     """It stood still for most of its time: in the pauses of a full heap, and the last, full one."""
     began, log.marking_began = log.marking_began, None
-    event = _concurrent_phase("mark", (began and stamps.stamp.since(began)) or 0.0)
-    running = max(event.duration_seconds - log.marking_paused_seconds, 0.0)
-    workers = concurrent_workers_of(log.setup, cpus_of(log.setup, None)[0])
-    event.failures, event.concurrent_cpu_seconds = ("aborted",), round(running * workers, 7)
+    elapsed = (began and stamps.stamp.since(began)) or 0.0
+    event = _concurrent_phase("mark", round(max(elapsed - log.marking_paused_seconds, 0.0), 7))
+    event.failures = ("aborted",)
     return event
 
 
@@ -182,7 +180,8 @@ class ClassicReader(ClassicState, tag="classic"):
         self.abandon()
 
     def note_break(self) -> None:
-        self.marking_began = None  # the next abort may be another marking's
+        if self.closed_at is None:  # else the next file's first line says if any is missing
+            self.marking_began = None  # the next abort may be another marking's
 
     def _is_detail(self, text: str) -> bool:
         """Most of G1's lines are these, and no other format need look at them."""

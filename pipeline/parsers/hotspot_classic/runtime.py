@@ -84,6 +84,8 @@ def _rotation(log: ClassicState, found: Found) -> None:
     log.closed_at = None if log.rotated or time is None else time.timestamp()
     if log.rotated and time and closed and 0 <= time.timestamp() - closed <= 1:
         log.ready.append(RunMarker.NEXT_FILE)
+    elif log.rotated:
+        log.marking_began = None
 
 
 # JDK 8 G1: CommandLine flags: -XX:ActiveProcessorCount=4 -XX:InitialHeapSize=134217728

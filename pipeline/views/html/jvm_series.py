@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable
 
+from pipeline.ingest.ergonomics import concurrent_workers_of
 from pipeline.model.event import Event, Usage
 from pipeline.model.jvm import Jvm
 from pipeline.model.sample import Sample
-from pipeline.parsers.ergonomics import concurrent_workers_of
 from pipeline.parsers.items import JvmSetup
 from pipeline.views.html.series import Series
 
