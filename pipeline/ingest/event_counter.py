@@ -10,7 +10,7 @@ from pipeline.analysis.statistics.load import LogCoverage
 from pipeline.ingest.allocation import AllocationTracker
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
 from pipeline.ingest.counted import CountedEvents, CountedRange, event_hash
-from pipeline.ingest.mixed_jvms import NUMBERED, FallCounter
+from pipeline.ingest.mixed_jvms import ONE_FOR_EACH_GC_ID, FallCounter
 from pipeline.ingest.overlap import Overlap
 from pipeline.ingest.result import Arrival, ParseResult, TimedEvent
 from pipeline.ingest.run import Run
@@ -50,7 +50,7 @@ class Cursor(Struct, omit_defaults=True):
     after_break: bool = True
     is_first: bool = False  # there has been none, so all that is in use counts as allocated
 
-    falls: FallCounter = field(default_factory=FallCounter)
+    fall_counter: FallCounter = field(default_factory=FallCounter)
 
     jstat_form: int | None = None  # of the latest row
     in_other_jstat: bool = False  # the next row is in a file whose time shows another JVM
@@ -193,8 +193,9 @@ class EventCounter:
             workers = event.workers or run.concurrent_workers()
             event.concurrent_cpu_seconds = event.duration_seconds * workers
         cursor.allocation.measure(event)
-        if event.name in NUMBERED and event.collector != "JRockit":  # its dates are whole seconds
-            cursor.falls.see_collection(event.gc_id, ended, cursor.has_offsets)
+        # JRockit's dates are whole seconds, so they can't show a fall.
+        if event.name in ONE_FOR_EACH_GC_ID and event.collector != "JRockit":
+            cursor.fall_counter.see_collection(event.gc_id, ended, cursor.has_offsets)
 
         unbroken, origin = not cursor.after_break, run.origin
         if position is None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from pipeline.ingest.clocks import EndTime
 
 # Each of these has an id of its own, and a collector logs only one of them.
-NUMBERED = ("Young", "Init Mark", "Garbage Collection", "Minor Collection")
+ONE_FOR_EACH_GC_ID = ("Young", "Init Mark", "Garbage Collection", "Minor Collection")
 _FIRST_IDS = 3  # by which the first collections of two runs may differ
 _DISORDER_IDS = 50  # an export that is sorted by whole seconds mixes up neighbours
 _START_SLACK_SECONDS = 0.25

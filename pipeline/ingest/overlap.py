@@ -49,8 +49,9 @@ class RunMatch(Struct, array_like=True):
 
     def may_agree_again(self, run: Run, goes_on: bool) -> bool:
         """The run may lack a few of its own lines. Only where no match is chance can that show."""
-        is_chance = self.may_be_chance(run) or (run.is_undated and run.setup.hides_pauses)
-        return (self.matches > 0 or goes_on) and run.has_clock and not is_chance
+        is_chance = self.may_be_chance(run) or (run.origin is None and run.setup.hides_pauses)
+        least_matches = 1 if run.has_clock else SURE_COLLECTIONS
+        return (self.matches >= least_matches or goes_on) and not is_chance
 
     def ends_before(self, position: float, run: Run) -> bool:
         """An undated run's files are joined by a guess, so its next range may be another JVM's."""
@@ -143,7 +144,8 @@ class Overlap(Struct, omit_defaults=True):
                 is_inside = True
             elif comparison.ends_before(position, run):
                 return False
-            elif run.counted.range_at(position):
+            # With no clock, events that the run lacks may number more than the rest of it.
+            elif run.counted.range_at(position) or (comparison.misses and not run.has_clock):
                 is_inside = True
                 comparison.note(event, digest, position, run)
                 if comparison.differs and not comparison.may_agree_again(run, self.goes_on):

@@ -75,7 +75,7 @@ class RepeatFilter(RunChooser):
         if marker is RunMarker.START:
             cursor.setup, cursor.last = JvmSetup(), NO_STAMP
             cursor.in_header, cursor.replaying = True, False
-            cursor.falls.see_header()
+            cursor.fall_counter.see_header()
         elif self.run and not self.run.exited:
             self.run.exited, self.result.changed_runs[self.run.id] = True, self.run
 
@@ -315,7 +315,7 @@ class RepeatFilter(RunChooser):
         for n, event in enumerate(events, 1):
             digest = event_hash(event, ended := EndTime.of(event))
             position, previous = run.locate(digest, ended, cursor.position), cursor.position
-            is_whole = run.has_clock and event.kind == "pause" and 1 < n < len(events)
+            is_whole = event.kind == "pause" and 1 < n < len(events)
             if position is not None and self._is_repeat(event, digest, position, run, is_whole):
                 if run.has_clock and previous is not None:
                     run.counted.cover(previous, position)

@@ -262,7 +262,7 @@ class ParserSession(Struct, omit_defaults=True):
     def _dated(self, counter: RepeatFilter) -> ParseResult:
         result, arrival = counter.result, counter.arrival
         result.date(arrival)
-        result.is_mixed = self.cursor.falls.is_still_mixed
+        result.is_mixed = self.cursor.fall_counter.is_still_mixed
         if arrival:
             date_rows(result, arrival)
             place_in_time(result, arrival)

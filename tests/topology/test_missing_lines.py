@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.logs import T0, filebeat, header, pauses
+from tests.support.rotated import BANNER, in_stream, lines_of, varied
 from tests.support.stages import Stages
-from tests.topology.test_count_once import BANNER, in_stream, lines_of, varied
 
 LOGS = {
     "dated": header() + pauses(700),
@@ -44,6 +44,11 @@ def test_two_lines_that_were_left_out_do_not_make_the_copy_another_jvm_s(form, f
 )
 def test_the_lines_may_be_cut_from_the_middle_of_events(name, first, missing, n_pauses):
     assert counted(lines_of(name)[:1500], first, missing) == (n_pauses, 1)
+
+
+@pytest.mark.parametrize(("first", "missing"), [(10, 2), (100, 150), (400, 150), (560, 30)])
+def test_the_log_may_have_no_clock(first, missing):
+    assert counted(lines_of("jdk8-parallel-steady-verbose"), first, missing) == (600, 1)
 
 
 @pytest.mark.parametrize("start", [T0, None])

@@ -8,9 +8,9 @@ import pytest
 from pipeline.model.event import Event
 from tests.support.corpus import analyzed
 from tests.support.logs import cycles, decorators, filebeat, line, pause
+from tests.support.rotated import BANNER
 from tests.support.stages import Stages
 
-BANNER = "OpenJDK 64-Bit Server VM (25.392-b08) for linux-amd64 JRE (1.8.0_392-b08), built on x"
 CLASSIC = "{:.3f}: [GC (Allocation Failure)  30720K->10240K(125952K), {:.7f} secs]"
 either_format = pytest.mark.parametrize("has_ids", [False, True], ids=["classic", "unified"])
 

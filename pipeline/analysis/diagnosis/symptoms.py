@@ -49,7 +49,7 @@ class Streak(Struct, array_like=True):
     facts: dict[str, int] = {}
     first_event: int | None = None
     worst_event: int | None = None
-    pauses: int = 0  # of any kind since its first symptom, in a log with no clock
+    all_pauses: int = 0  # of any kind since its first symptom, in a log with no clock
 
     @property
     def times(self) -> int:
@@ -108,7 +108,7 @@ class SymptomRules(Struct, array_like=True):
             self.paused_seconds = seconds + self._paused_within(seconds, context)
             self.paused_until = context.clock
             if not context.timed and (fulls := self.streaks.get("frequent-full-gc")):
-                fulls.pauses += 1
+                fulls.all_pauses += 1
             is_long = seconds >= context.long_pause_seconds
             has_sys = (event.sys_seconds or 0.0) >= pauses.LEAST_SYS_SECONDS
             if is_long or event.full or event.failures or has_sys:
@@ -273,7 +273,7 @@ def _frequent(streak: Streak, symptom: Symptom, context: RuleContext) -> Severit
     if streak.times < context.thresholds.repeats_for(+2):
         return None
     if not context.timed:
-        return "warning" if 5 * streak.count >= streak.pauses else None
+        return "warning" if 5 * streak.count >= streak.all_pauses else None
     if streak.count > 1 and streak.share_percent >= 2 * context.thresholds.critical_load_percent:
         return "critical"
     return "warning" if streak.share_percent >= context.thresholds.load_percent / 10 else "info"
