@@ -91,6 +91,7 @@ def _result(
     measured, hint = "unknown" if value is None else str(value).removesuffix(".0"), ""
     if value is not None and found and _is_lower_bound(objective.field, statistics, found):
         measured = f"at least {measured}"
+        # The true value may be any higher one. The verdict can change only at the limit or past it.
         higher = objective.limit, objective.limit + 1
         if any(objective.is_met({objective.field: max(value, x)}) != met for x in higher):
             met, hint = None, _NO_CONCURRENT_TIME

@@ -9,13 +9,13 @@ from pipeline.analysis.jstat import JstatRuleState
 from pipeline.analysis.statistics.load import LogCoverage
 from pipeline.ingest.allocation import AllocationTracker
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
-from pipeline.ingest.counted import CountedEvents, CountedRange, event_hash
+from pipeline.ingest.counted import FIRST_HASHES, CountedEvents, CountedRange, event_hash
 from pipeline.ingest.mixed_jvms import ONE_FOR_EACH_GC_ID, FallCounter
 from pipeline.ingest.overlap import Overlap
 from pipeline.ingest.result import Arrival, ParseResult, TimedEvent
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
-from pipeline.model.event import COLLECTING_KINDS, Event
+from pipeline.model.event import COLLECTING_KINDS, PAUSED, Event
 from pipeline.parsers.items import JvmSetup
 
 SEPARATE_FILES = 16  # the latest keep ranges of their own, so a short one may yet come between
@@ -42,6 +42,7 @@ class Cursor(Struct, omit_defaults=True):
     position: float | None = None  # None after a break
     is_furthest: bool = False  # it was the last of its counted range
     replaying: bool = False  # it had been counted before
+    matched_collections: int = 0  # that proved it so
     # and what has come since.
     in_header: bool = False
     in_new_file: bool = True
@@ -134,9 +135,9 @@ class EventCounter:
             run.counted.hashes[digest] = position
         self.result.wild_stamps += 1
         event.time_estimated = believed.wall is None
+        self.count(event, believed, digest, run)
         if believed.uptime is None:
             event.uptime_seconds = None
-        self.count(event, believed, digest, run)
 
     def is_future(self, ended: EndTime) -> bool:
         return self.arrival is not None and self.arrival.is_future(ended.wall)
@@ -170,10 +171,8 @@ class EventCounter:
             position = last + (2 if previous is None else 1)
         elif position is None:
             return
-        elif previous is not None and previous < position:
-            # Lines may have been left out, and a complete copy may yet bring them.
-            is_new_range = run.observed.may_lack_before(position - previous, event.gc_id)
-            previous = None if is_new_range else previous
+        elif previous is not None and _splits_range(event, position - previous, run):
+            previous = None
         cursor.position = position if previous is None else max(position, previous)
         run.counted.cover(position if previous is None else previous, position)
         run.counted.remember(digest, position, self._kept_hashes)
@@ -191,11 +190,14 @@ class EventCounter:
             if (event.workers or 0) > run.most_workers:
                 run.most_workers, self._coverage = event.workers or 0, None
             workers = event.workers or run.concurrent_workers()
-            event.concurrent_cpu_seconds = event.duration_seconds * workers
+            paused_seconds = event.phase_seconds.get(PAUSED, 0) if event.phase_seconds else 0
+            event.concurrent_cpu_seconds = (event.duration_seconds - paused_seconds) * workers
         cursor.allocation.measure(event)
         # JRockit's dates are whole seconds, so they can't show a fall.
         if event.name in ONE_FOR_EACH_GC_ID and event.collector != "JRockit":
-            cursor.fall_counter.see_collection(event.gc_id, ended, cursor.has_offsets)
+            # A stamp that is not believed may be another JVM's.
+            stamp = EndTime.of(event) if event.start and ended.jvm_start is None else ended
+            cursor.fall_counter.see_collection(event.gc_id, stamp.jvm_start, cursor.has_offsets)
 
         unbroken, origin = not cursor.after_break, run.origin
         if position is None:
@@ -212,3 +214,14 @@ class EventCounter:
         coverage = self._coverage = self._coverage or run.coverage()
         timed = TimedEvent(event, run, coverage, position, spans, origin, unbroken)
         self.result.events.append(timed)
+
+
+def _splits_range(event: Event, silence: float, run: Run) -> bool:
+    """Lines may have been left out before the event, and a complete copy may yet bring them."""
+    observed = run.observed
+    if silence <= 0 or not observed.may_lack_before(silence, event.gc_id):
+        return False
+    if event.gc_id is not None:
+        return True
+    observed.longest_suspect_silence = silence
+    return run.events >= FIRST_HASHES  # till then a JVM has no usual pace

@@ -5,8 +5,6 @@ What only rises in one JVM's log then keeps falling: a GC id, or else the time o
 
 from msgspec import Struct
 
-from pipeline.ingest.clocks import EndTime
-
 # Each of these has an id of its own, and a collector logs only one of them.
 ONE_FOR_EACH_GC_ID = ("Young", "Init Mark", "Garbage Collection", "Minor Collection")
 _FIRST_IDS = 3  # by which the first collections of two runs may differ
@@ -42,7 +40,7 @@ class FallCounter(Struct, array_like=True, gc=False):
     def see_header(self) -> None:
         self.last_id = None
 
-    def see_collection(self, gc_id: int | None, ended: EndTime, has_offsets: bool) -> None:
+    def see_collection(self, gc_id: int | None, start: float | None, has_offsets: bool) -> None:
         """In a log that goes on for ever, so only the latest count.
 
         With no offsets, one JVM's ids fall too, whenever a batch is late. Its start stays the same.
@@ -50,12 +48,10 @@ class FallCounter(Struct, array_like=True, gc=False):
         if self.steps > _REMEMBERED_STEPS:
             self.steps, self.falls = self.steps / 2, self.falls / 2
         before = self.falls
-        if gc_id is not None and has_offsets:
-            self.see_id(gc_id)
-        elif (start := ended.jvm_start) is not None:
+        if start is not None and (gc_id is None or (not has_offsets and self._has_moved(start))):
             self.see_start(start)
         elif gc_id is not None:
-            self.see_id(gc_id, may_be_late=True)
+            self.see_id(gc_id, may_be_late=not has_offsets)
         self.steps_since_fall = 0 if self.falls > before else self.steps_since_fall + 1
 
     def see_id(self, gc_id: int, may_be_late: bool = False) -> None:
@@ -76,8 +72,12 @@ class FallCounter(Struct, array_like=True, gc=False):
 
     def see_start(self, start: float) -> None:
         """A fall undoes a rise, since a clock that is set moves the start one way."""
-        last, self.last_start = self.last_start, start
-        self.steps += last is not None
-        if last is not None and abs(start - last) > _START_SLACK_SECONDS:
-            self.falls += self.has_risen and start < last
-            self.has_risen = start > last
+        if (last := self.last_start) is not None:
+            self.steps += 1
+            if self._has_moved(start):
+                self.falls += self.has_risen and start < last
+                self.has_risen = start > last
+        self.last_start = start
+
+    def _has_moved(self, start: float) -> bool:
+        return self.last_start is None or abs(start - self.last_start) > _START_SLACK_SECONDS

@@ -35,6 +35,7 @@ class ObservedTime(Struct, omit_defaults=True):
     last_id: int | None = None  # the highest
     gaps: list[Gap] = []
     longest_silence: float = 0.0
+    longest_suspect_silence: float = 0.0  # before an event of any kind, where lines may be missing
     longest_id_step: int = 0
     is_single: bool = False
 
@@ -78,7 +79,8 @@ class ObservedTime(Struct, omit_defaults=True):
         """Whether collections may be missing before an event that ends so long after the last."""
         if gc_id is not None and self.last_id is not None:
             return gc_id - self.last_id > NEAR_IDS
-        return 0 < USUAL_SILENCES * self.longest_silence < seconds
+        is_long = 0 < USUAL_SILENCES * self.longest_silence < seconds
+        return is_long and USUAL_SILENCES * self.longest_suspect_silence < seconds
 
     def goes_on_with(self, end: float, gc_id: int | None) -> bool:
         """Whether this could well be the next collection after the last, or the first of a gap."""

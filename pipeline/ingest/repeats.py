@@ -9,7 +9,7 @@ run's end, the restart that follows them waits too, as a `PendingRestart`.
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
 from pipeline.ingest.counted import event_hash
 from pipeline.ingest.event_counter import Break, Cursor
-from pipeline.ingest.overlap import Overlap, PendingRestart, RunMatch
+from pipeline.ingest.overlap import Overlap, PendingRestart, RunMatch, missing_pauses
 from pipeline.ingest.result import Arrival
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_chooser import RunChooser
@@ -141,7 +141,9 @@ class RepeatFilter(RunChooser):
     def _decide(self, overlap: Overlap, following: EndTime | None) -> None:
         cursor, events = self.cursor, overlap.events
         first, ended = events[0], EndTime.of(events[0])
-        if run := self._proven_copy(overlap) or self._retried(first):
+        proven = self._proven_copy(overlap)
+        cursor.matched_collections = overlap.runs[proven.id].collections if proven else 0
+        if run := proven or self._retried(first):
             self._replay(events, run)
         elif run := overlap.presumed_copy_of(self.runs, self._reading()):
             self.result.unverified += len(events)
@@ -163,13 +165,19 @@ class RepeatFilter(RunChooser):
         is_alone = following is None and ended == NO_STAMP and run.has_clock
         ranges = run.counted.ranges
         has_failed = is_alone and ranges and run.counted.has_failure_from(ranges[-1].last)
+        trusts_hashes = run.has_clock or self._holds_retry(overlap, run)
         for event in overlap.events:
             digest = event_hash(event, ended := EndTime.of(event))
-            is_known = run.has_clock and run.knows(digest, ended)
+            is_known = trusts_hashes and _is_distinct(event, run) and run.knows(digest, ended)
             if is_known or (has_failed and event.kind == "failure"):
                 self.result.repeats.append(event)
             else:
                 self.count(event, ended, digest, run)
+
+    def _holds_retry(self, overlap: Overlap, run: Run) -> bool:
+        """In a log with no clock. One pause may be like an earlier one by chance, but not two."""
+        hashes = (event_hash(e, NO_STAMP) for e in overlap.events if _is_distinct(e, run))
+        return not self.cursor.has_offsets and len(run.counted.hashes.keys() & hashes) > 1
 
     def _proven_copy(self, overlap: Overlap) -> Run | None:
         return overlap.proven_copy_of(self.runs, self._reading(), self.cursor.has_offsets)
@@ -245,11 +253,9 @@ class RepeatFilter(RunChooser):
         return waits
 
     def _compare_with(self, runs: list[Run], overlap: Overlap, event: Event, end: EndTime) -> bool:
-        position = self.cursor.position
-        overlap.runs = {
-            run.id: RunMatch(position, follows_match=True) if run is self.run else RunMatch()
-            for run in runs
-        }
+        matched = self.cursor.matched_collections if overlap.goes_on else 0
+        own = RunMatch(self.cursor.position, follows_match=True, collections=matched)
+        overlap.runs = {run.id: own if run is self.run else RunMatch() for run in runs}
         return overlap.compare(event, end, self.runs)
 
     def _goes_on_past(self, ended: EndTime) -> bool:
@@ -273,8 +279,7 @@ class RepeatFilter(RunChooser):
 
     def _neighbours(self, event: Event, ended: EndTime, digest: int, run: Run) -> list[Run]:
         """Other runs that know the event. If its first file was late, one JVM has two runs."""
-        is_distinct = run.has_clock or (event.kind == "pause" and event.heap)
-        if len(self.runs.runs) == 1 or not is_distinct:
+        if len(self.runs.runs) == 1 or not _is_distinct(event, run):
             return []
         return [r for r in self.runs.knowing(digest, ended, NEIGHBOUR_RUNS) if r is not run]
 
@@ -312,11 +317,11 @@ class RepeatFilter(RunChooser):
         self.join(run).has_header |= cursor.in_header
         cursor.in_header = cursor.in_new_file = False
         cursor.replaying = True
-        for n, event in enumerate(events, 1):
+        missing = missing_pauses(events, run, cursor.position)
+        for n, event in enumerate(events):
             digest = event_hash(event, ended := EndTime.of(event))
             position, previous = run.locate(digest, ended, cursor.position), cursor.position
-            is_whole = event.kind == "pause" and 1 < n < len(events)
-            if position is not None and self._is_repeat(event, digest, position, run, is_whole):
+            if position is not None and self._is_repeat(event, digest, position, run, n in missing):
                 if run.has_clock and previous is not None:
                     run.counted.cover(previous, position)
                 cursor.last, cursor.position = ended, position
@@ -327,11 +332,12 @@ class RepeatFilter(RunChooser):
             self.result.repeats.append(event)
 
     def _is_repeat(
-        self, event: Event, digest: int, position: float, run: Run, is_whole: bool
+        self, event: Event, digest: int, position: float, run: Run, was_missing: bool
     ) -> bool:
         """In a copy. A record that was cut short there differs from the whole one."""
-        is_inside = self.cursor.has_offsets and run.counted.is_well_inside(position)
-        return (is_inside and not is_whole) or run.has_counted(event, digest, position) is not False
+        if self.cursor.has_offsets and run.counted.is_well_inside(position) and not was_missing:
+            return True
+        return run.has_counted(event, digest, position) is not False
 
     def _is_new_failure(self, event: Event, run: Run) -> bool:
         """A copy may have the JVM's last words, where what was counted ends just short of them."""
@@ -339,3 +345,8 @@ class RepeatFilter(RunChooser):
         if event.kind != "failure" or position is None or not run.has_clock:
             return False
         return not run.counted.has_failure_from(position)
+
+
+def _is_distinct(event: Event, run: Run) -> bool:
+    """Whether it says enough that no other event is likely to have the same hash."""
+    return run.has_clock or (event.kind == "pause" and event.heap is not None)

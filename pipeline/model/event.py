@@ -12,6 +12,8 @@ Kind = Literal["pause", "concurrent", "cycle", "safepoint", "stall", "failure"]
 COLLECTING_KINDS = frozenset({"pause", "concurrent", "cycle"})
 # Whatever its tags, a log has these. Under plain -Xlog:gc, ZGC's has cycles and no pauses.
 ALWAYS_LOGGED = frozenset({"pause", "cycle"})
+# In a concurrent event's `phase_seconds`: the part of its duration in which it stood still.
+PAUSED = "Paused"
 Failure = Literal[
     "promotion-failure",
     "concurrent-mode-failure",

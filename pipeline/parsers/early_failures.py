@@ -19,7 +19,7 @@ from pipeline.parsers.wrappers import Unwrapper
 
 MAX_WAITING_FAILURES = 32
 _MOST_PLACES = 4  # in one row
-_WHOLE_ROW, _BEHIND_PREFIX = "row", "prefix"
+WHOLE_ROW, _BEHIND_PREFIX = "row", "prefix"
 _UNREAD = Unparsed("A failure before the first GC line")
 
 
@@ -30,7 +30,7 @@ class EarlyFailure(Struct, omit_defaults=True):
     @property
     def is_cut_short(self) -> bool:
         """Whether its row is a failure as it stands, but what follows a delimiter may be cells."""
-        whole = self.events.get(_WHOLE_ROW)
+        whole = self.events.get(WHOLE_ROW)
         return whole is not None and any(event != whole for event in self.events.values())
 
     @property
@@ -77,7 +77,7 @@ class EarlyFailures(Struct, omit_defaults=True):
 def log_places(export: Export | None, prefix: Prefix) -> list[str]:
     """Where a log of this form has the JVM's words. A whole row is always one of them."""
     shape = prefix.shape or prefix.likely_shape
-    places = _WHOLE_ROW, place_of(export) if export else None, _behind(shape) if shape else None
+    places = WHOLE_ROW, place_of(export) if export else None, _behind(shape) if shape else None
     return [place for place in places if place]
 
 
@@ -86,7 +86,7 @@ def failures_in(row: str, prefix: Prefix) -> list[EarlyFailure]:
         return []
     by_place: dict[str, list[Event]] = {}
     header_lines = 0
-    for text_place, lines in chain(texts_in(row), [(_WHOLE_ROW, [row])]):
+    for text_place, lines in chain(texts_in(row), [(WHOLE_ROW, [row])]):
         found: dict[str, list[Event]] = {}
         for shape, event in _failures(lines):
             found.setdefault(_behind(shape) if shape else text_place, []).append(event)

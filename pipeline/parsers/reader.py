@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from pipeline.model.event import Event
 from pipeline.model.sample import Sample
-from pipeline.parsers.early_failures import EarlyFailures, failures_in, log_places
+from pipeline.parsers.early_failures import WHOLE_ROW, EarlyFailures, failures_in, log_places
 from pipeline.parsers.event_text import NOTABLE_SECONDS
 from pipeline.parsers.evm import EvmReader
 from pipeline.parsers.exports import Export, TableExport, export_shown_by
@@ -158,7 +158,7 @@ class LogReader(Struct, omit_defaults=True):
     def _end_early(self, early: EarlyFailures) -> list[Item]:
         """The first GC line has been read. A plain log has given its failures at once."""
         items, self.early = self._take_early(), None
-        is_plain = len(log_places(self.export, self.prefix)) == 1
+        is_plain = log_places(self.export, self.prefix) == [WHOLE_ROW]
         return items if is_plain else [*items, *early.take_unread()]
 
     def _stop_waiting(self) -> list[Item]:

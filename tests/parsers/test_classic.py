@@ -236,9 +236,10 @@ def test_safepoints_alone_leave_pauses_unknown_unless_the_banner_promises_them()
 
 
 @pytest.mark.parametrize(
-    ("ended", "seconds"), [("", 0.2), ("1.2: [GC concurrent-mark-end, 0.2 secs]", 0)]
+    ("ended", "seconds", "paused"),
+    [("", 2.3, 2.1), ("1.2: [GC concurrent-mark-end, 0.2 secs]", 0, 0)],
 )
-def test_aborted_marking_runs_only_between_the_pauses(ended, seconds):
+def test_aborted_marking_runs_only_between_the_pauses(ended, seconds, paused):
     items = read(f"""
         0.900: [GC pause (G1 Evacuation Pause) (young) (initial-mark), 0.1000000 secs]
            [Parallel Time: 15.0 ms, GC Workers: 8]
@@ -250,3 +251,4 @@ def test_aborted_marking_runs_only_between_the_pauses(ended, seconds):
     """)
     aborted = events(items)[-1]
     assert (aborted.failures, aborted.duration_seconds) == (("aborted",), seconds)
+    assert aborted.phase_seconds == {"Paused": paused}

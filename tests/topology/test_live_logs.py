@@ -90,3 +90,11 @@ def test_late_batches_with_no_offsets_are_no_mixed_log(dated):
     stages = Stages(T0 + 600).send([line for _, line in late], key=b"k", batch=5).settle()
     assert len(stages.pauses()) == 500
     assert "mixed-log" not in {finding.code for finding in stages.of(Finding)}
+
+
+@pytest.mark.parametrize("apart", [0.1, 5, 3600])
+def test_two_dated_jvms_are_a_mixed_log_with_no_offsets_too(apart):
+    older = unified(0, 1, 5, n=200 + int(apart))
+    both = sorted(older[:2] + older[-200:] + unified(apart, 1.13, 6, n=200))
+    stages = Stages(T0 + apart + 600).send([line for _, line in both], key=b"k", batch=5).settle()
+    assert "mixed-log" in {finding.code for finding in stages.of(Finding)}

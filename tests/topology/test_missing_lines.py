@@ -40,10 +40,39 @@ def test_two_lines_that_were_left_out_do_not_make_the_copy_another_jvm_s(form, f
         ("jdk8-g1-humongous-adaptive", 494, 60, 33),
         ("jdk11-g1-steady-safepoint", 252, 20, 58),
         ("jdk11-zgc-steady", 150, 60, 102),
+        ("jdk21-shenandoah-steady-gconly", 370, 3, 165),
+        ("jdk21-shenandoah-steady-gconly", 370, 20, 165),
     ],
 )
 def test_the_lines_may_be_cut_from_the_middle_of_events(name, first, missing, n_pauses):
     assert counted(lines_of(name)[:1500], first, missing) == (n_pauses, 1)
+
+
+@pytest.mark.parametrize("first", [100, 250, 400, 550])
+@pytest.mark.parametrize("missing", [5, 20, 60])
+def test_the_halves_of_two_records_are_no_new_pause_in_a_later_copy(first, missing):
+    lines = lines_of("jdk8-parallel-premature-adaptive")[:1500]
+    files = ("gc.log", lines), ("gc.log.bak", lines[:first] + lines[first + missing :])
+    assert len(in_stream(*files, apart=5).pauses()) == 135
+
+
+def test_a_long_silence_early_in_a_run_does_not_make_the_next_run_its_copy():
+    def run(*uptimes):
+        text = "{:.3f}: [GC (Allocation Failure)  30720K->10240K(125952K), 0.0100000 secs]"
+        return [BANNER, *map(text.format, uptimes)]
+
+    stages = in_stream(("gc.log", run(0.5, 0.6, 0.7, 9) + run(0.5, 4, 5, 10)))
+    assert (len(stages.pauses()), len(stages.jvms())) == (8, 2)
+
+
+def test_state_stays_small_when_a_jvm_that_collected_often_logs_only_safepoints():
+    def state_bytes(every):
+        text = "{}.000: Total time for which application threads were stopped: 0.0001000 seconds"
+        stops = [text.format(40 + every * n) for n in range(600)]
+        stages = in_stream(("gc.log", [BANNER, *varied(30, seed=1), *stops]))
+        return sum(map(len, stages.stored["feeds"].values()))
+
+    assert state_bytes(every=10) < 1.2 * state_bytes(every=1)
 
 
 @pytest.mark.parametrize(("first", "missing"), [(10, 2), (100, 150), (400, 150), (560, 30)])

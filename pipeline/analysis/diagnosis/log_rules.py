@@ -98,7 +98,7 @@ class LogRuleState(Struct, array_like=True):
     ) -> list[Finding]:
         changes: Changes = {}
         if is_mixed:
-            is_news = "mixed-log" not in self.episodes.open
+            is_news = "mixed-log" not in self.episodes.open  # else each batch would send it again
             verdict = Verdict("mixed-log", "warning")
             self.episodes.take(verdict, now or 0.0, now, changes if is_news else {})
         elif understood:  # a silence shows nothing

@@ -5,7 +5,7 @@ Another thread writes those of CMS and G1 into the middle of any line.
 
 import re
 
-from pipeline.model.event import Event
+from pipeline.model.event import PAUSED, Event
 from pipeline.parsers.details import add_cpu_times, cpu_times
 from pipeline.parsers.event_text import extended
 from pipeline.parsers.figures import NUMBER, SIZE, ImplausibleError, lazy, number, seconds
@@ -108,8 +108,9 @@ def _aborted_marking(log: ClassicState, stamps: Stamps) -> Event:
     """It stood still for most of its time: in the pauses of a full heap, and the last, full one."""
     began, log.marking_began = log.marking_began, None
     elapsed = (began and stamps.stamp.since(began)) or 0.0
-    event = _concurrent_phase("mark", round(max(elapsed - log.marking_paused_seconds, 0.0), 7))
+    event = _concurrent_phase("mark", elapsed)
     event.failures = ("aborted",)
+    event.phase_seconds = {PAUSED: min(round(log.marking_paused_seconds, 7), elapsed)}
     return event
 
 
