@@ -9,7 +9,7 @@ from pipeline.analysis.jstat import JstatRuleState
 from pipeline.analysis.statistics.load import LogCoverage
 from pipeline.ingest.allocation import AllocationTracker
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
-from pipeline.ingest.counted import FIRST_HASHES, CountedEvents, CountedRange, event_hash
+from pipeline.ingest.counted import CountedEvents, CountedRange, event_hash
 from pipeline.ingest.mixed_jvms import ONE_FOR_EACH_GC_ID, FallCounter
 from pipeline.ingest.overlap import Overlap
 from pipeline.ingest.result import Arrival, ParseResult, TimedEvent
@@ -166,6 +166,8 @@ class EventCounter:
         factor = 20 if not run.has_clock else 1 if cursor.has_offsets else 8
         self._kept_hashes = self.runs.kept_hashes * factor
         if not run.has_clock:
+            if event.kind == "pause":
+                run.note_pause(is_alike=digest in run.counted.hashes)
             last = run.counted.ranges[-1].last if run.counted.ranges else -2
             previous = last if previous == last else None
             position = last + (2 if previous is None else 1)
@@ -221,7 +223,6 @@ def _splits_range(event: Event, silence: float, run: Run) -> bool:
     observed = run.observed
     if silence <= 0 or not observed.may_lack_before(silence, event.gc_id):
         return False
-    if event.gc_id is not None:
-        return True
-    observed.longest_suspect_silence = silence
-    return run.events >= FIRST_HASHES  # till then a JVM has no usual pace
+    if event.gc_id is None:
+        observed.longest_suspect_silence = silence
+    return True

@@ -199,23 +199,6 @@ class Overlap(Struct, omit_defaults=True):
         return list(filter(None, map(index.get, self.runs)))
 
 
-def missing_pauses(copy: list[Event], run: Run, position: float | None) -> set[int]:
-    """The indexes of the pauses that the run lacks, in a copy that goes on from `position`.
-
-    A damaged record differs from the whole one, so it looks missing too. It takes two in a row to
-    be sure, or one with a GC id that is not at an end of the copy, where a file may have been cut.
-    """
-    is_lacking: dict[int, bool] = {}
-    for n, event in enumerate(copy):
-        digest = event_hash(event, ended := EndTime.of(event))
-        position = run.locate(digest, ended, position)
-        if event.kind == "pause" and position is not None:
-            is_lacking[n] = run.has_counted(event, digest, position) is False
-    pairs = [pair for pair in pairwise(is_lacking) if all(map(is_lacking.get, pair))]
-    inner = range(1, len(copy) - 1)
-    return {n for n in inner if is_lacking.get(n) and copy[n].gc_id is not None}.union(*pairs)
-
-
 def _are_out_of_sequence(events: list[Event], run: Run) -> bool:
     """Whether they can't be the run's next events, by their time or by their first id."""
     uptime, observed = EndTime.of(events[0]).uptime, run.observed

@@ -9,7 +9,8 @@ run's end, the restart that follows them waits too, as a `PendingRestart`.
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
 from pipeline.ingest.counted import event_hash
 from pipeline.ingest.event_counter import Break, Cursor
-from pipeline.ingest.overlap import Overlap, PendingRestart, RunMatch, missing_pauses
+from pipeline.ingest.overlap import SURE_COLLECTIONS, Overlap, PendingRestart, RunMatch
+from pipeline.ingest.partial_copies import missing_pauses, retried_events
 from pipeline.ingest.result import Arrival
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_chooser import RunChooser
@@ -165,22 +166,30 @@ class RepeatFilter(RunChooser):
         is_alone = following is None and ended == NO_STAMP and run.has_clock
         ranges = run.counted.ranges
         has_failed = is_alone and ranges and run.counted.has_failure_from(ranges[-1].last)
-        trusts_hashes = run.has_clock or self._holds_retry(overlap, run)
-        for event in overlap.events:
+        may_hold_retry = not (run.has_clock or self.cursor.has_offsets)
+        in_row = SURE_COLLECTIONS if run.has_alike_pauses else 2
+        retried = retried_events(overlap.events, run, in_row) if may_hold_retry else ()
+        for n, event in enumerate(overlap.events):
             digest = event_hash(event, ended := EndTime.of(event))
-            is_known = trusts_hashes and _is_distinct(event, run) and run.knows(digest, ended)
+            is_known = run.knows(digest, ended) if run.has_clock else n in retried
             if is_known or (has_failed and event.kind == "failure"):
                 self.result.repeats.append(event)
             else:
                 self.count(event, ended, digest, run)
 
-    def _holds_retry(self, overlap: Overlap, run: Run) -> bool:
-        """In a log with no clock. One pause may be like an earlier one by chance, but not two."""
-        hashes = (event_hash(e, NO_STAMP) for e in overlap.events if _is_distinct(e, run))
-        return not self.cursor.has_offsets and len(run.counted.hashes.keys() & hashes) > 1
-
     def _proven_copy(self, overlap: Overlap) -> Run | None:
-        return overlap.proven_copy_of(self.runs, self._reading(), self.cursor.has_offsets)
+        run = overlap.proven_copy_of(self.runs, self._reading(), self.cursor.has_offsets)
+        return None if run is None or self._may_be_alike(overlap, run) else run
+
+    def _may_be_alike(self, overlap: Overlap, run: Run) -> bool:
+        """Whether they may be new, and only look like a copy: nothing but their content tells."""
+        cursor, events = self.cursor, overlap.events
+        is_numbered = any(event.gc_id is not None for event in events)
+        if run.has_clock or is_numbered or cursor.has_offsets or not self._is_within_file():
+            return False
+        is_sure = overlap.goes_on and cursor.matched_collections >= SURE_COLLECTIONS
+        is_sure = is_sure or bool(retried_events(events, run, SURE_COLLECTIONS))
+        return run.has_alike_pauses or not (is_sure or len(events) == 1)
 
     def _retried(self, event: Event) -> Run | None:
         """With no offsets, a known event begins a retry, which may bring some that had failed."""
@@ -279,7 +288,8 @@ class RepeatFilter(RunChooser):
 
     def _neighbours(self, event: Event, ended: EndTime, digest: int, run: Run) -> list[Run]:
         """Other runs that know the event. If its first file was late, one JVM has two runs."""
-        if len(self.runs.runs) == 1 or not _is_distinct(event, run):
+        is_distinct = run.has_clock or (event.kind == "pause" and event.heap)
+        if len(self.runs.runs) == 1 or not is_distinct:
             return []
         return [r for r in self.runs.knowing(digest, ended, NEIGHBOUR_RUNS) if r is not run]
 
@@ -345,8 +355,3 @@ class RepeatFilter(RunChooser):
         if event.kind != "failure" or position is None or not run.has_clock:
             return False
         return not run.counted.has_failure_from(position)
-
-
-def _is_distinct(event: Event, run: Run) -> bool:
-    """Whether it says enough that no other event is likely to have the same hash."""
-    return run.has_clock or (event.kind == "pause" and event.heap is not None)

@@ -25,6 +25,8 @@ RETIRED_HASHES = 16
 # Of a stamp at a rotation. With more, another JVM's file would often pass for the next one.
 STEP_BACK_SECONDS = 0.05
 MAX_PAUSES_AT_SAFEPOINT = 5  # a JVM that is short of memory collects several times in one
+RECENT_PAUSES = 100
+MAX_ALIKE_SHARE = 0.015  # more than one of those
 
 
 class Run(Struct, omit_defaults=True):
@@ -45,6 +47,7 @@ class Run(Struct, omit_defaults=True):
     exited: bool = False
     most_workers: int = 0  # of any concurrent phase
     events: int = 0
+    alike_share: float = 0.0  # of its recent pauses, those that had the hash of an earlier one
     counted: CountedEvents = field(default_factory=CountedEvents)
     observed: ObservedTime = field(default_factory=ObservedTime)
 
@@ -100,6 +103,14 @@ class Run(Struct, omit_defaults=True):
         """They may have been switched on or off, or only a copy with more tags brought some."""
         are_on = self.has_safepoints and self.pauses_since_safepoint <= MAX_PAUSES_AT_SAFEPOINT
         return are_on and position > self.lacks_safepoints_until
+
+    @property
+    def has_alike_pauses(self) -> bool:
+        """With no clock, a steady JVM logs the very same line again and again."""
+        return self.alike_share > MAX_ALIKE_SHARE
+
+    def note_pause(self, is_alike: bool) -> None:
+        self.alike_share += (is_alike - self.alike_share) / RECENT_PAUSES
 
     def note_safepoint(self, position: float | None) -> None:
         if self.pauses_since_safepoint > MAX_PAUSES_AT_SAFEPOINT:

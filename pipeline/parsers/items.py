@@ -28,6 +28,7 @@ class JvmSetup(Struct, frozen=True, omit_defaults=True):
     # What the log's flags leave out. Such a figure is unknown, where it would otherwise be 0.
     hides_pauses: bool = False
     hides_concurrent_time: bool = False
+    splits_pauses: bool = False  # a pause's stamp and its duration may be on different lines
     dates_lack_zone: bool = False  # they are the host's local time, read as if it were UTC
     memory: MemoryProfile | None = None  # only a recording has one
 

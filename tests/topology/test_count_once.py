@@ -427,3 +427,12 @@ def test_a_scattered_log_with_no_clock_has_each_pause_once(on_disk, stretches):
     lines = lines_of("jdk8-parallel-steady-verbose")
     files = [(name, lines[a:b]) for name, (a, b) in stretches]
     assert on_disk(*files)["summary"]["pause_count"] == in_stream(*files).total().pause_count == 600
+
+
+@pytest.mark.parametrize("durations", [30, 300])
+def test_with_no_clock_and_no_offsets_a_steady_jvm_loses_none_of_its_alike_pauses(durations):
+    chance = random.Random(1)
+    text = "[GC (Allocation Failure)  13440K->256K(129472K), 0.000{:04} secs]"
+    lines = [text.format(500 + chance.randrange(durations)) for _ in range(2000)]
+    stages = Stages(2e9).send(lines, key=b"k", batch=100).settle()
+    assert len(stages.pauses()) == 2000

@@ -56,13 +56,16 @@ def test_the_halves_of_two_records_are_no_new_pause_in_a_later_copy(first, missi
     assert len(in_stream(*files, apart=5).pauses()) == 135
 
 
-def test_a_long_silence_early_in_a_run_does_not_make_the_next_run_its_copy():
-    def run(*uptimes):
-        text = "{:.3f}: [GC (Allocation Failure)  30720K->10240K(125952K), 0.0100000 secs]"
-        return [BANNER, *map(text.format, uptimes)]
+def test_single_lines_may_be_missing_where_each_is_a_whole_pause():
+    lines = lines_of("jdk8-serial-steady")[:100]
+    lacking = [line for n, line in enumerate(lines) if n % 10 != 5]
+    stages = in_stream(("gc.log", lacking), ("gc.log.bak", lines), apart=5)
+    assert len(stages.pauses()) == len(in_stream(("gc.log", lines)).pauses())
 
-    stages = in_stream(("gc.log", run(0.5, 0.6, 0.7, 9) + run(0.5, 4, 5, 10)))
-    assert (len(stages.pauses()), len(stages.jvms())) == (8, 2)
+
+@pytest.mark.parametrize("form", LOGS)
+def test_a_long_stretch_may_be_missing_soon_after_the_start(form):
+    assert counted(LOGS[form], 6, 600) == (700, 1)
 
 
 def test_state_stays_small_when_a_jvm_that_collected_often_logs_only_safepoints():

@@ -160,6 +160,8 @@ class ClassicReader(ClassicState, tag="classic"):
         is_clear = not (self.record or self.remark or self.brackets or self.fragment)
         if is_clear and read_common_line(self, text):
             return True
+        if self.record and not self.setup.splits_pauses:
+            self.learn(splits_pauses=True)
         fragment, self.fragment = self.fragment, ""
         if self.record and not fragment and _TRIMMED_SIZES.match(text):
             text = " " + text
