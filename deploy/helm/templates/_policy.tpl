@@ -34,8 +34,8 @@
   "long-stop" "slow-safepoint" "high-gc-load" "frequent-full-gc" "explicit-gc"
   "reference-processing" "gclocker-starvation" "evacuation-failure" "promotion-failure"
   "concurrent-mode-failure" "degenerated-gc" "allocation-stall" "swapping" "cpu-starvation"
-  "hung-in-gc" "silent-jvm" "clock-skew" "objective-missed" "missing-events" "unreadable-log"
-  "mixed-log" "outlier-jvm" "bad-host" "restart-loop" "inconsistent-jstat" }}
+  "hung-in-gc" "silent-jvm" "clock-skew" "objective-missed" "missing-events" "mixed-log"
+  "unreadable-log" "outlier-jvm" "bad-host" "restart-loop" "inconsistent-jstat" }}
 {{- $fields := list
   "observed_seconds" "pause_count" "full_count" "pause_total_seconds" "pause_min_seconds"
   "pause_max_seconds" "allocated_bytes" "promoted_bytes" "heap_after_max_bytes"
