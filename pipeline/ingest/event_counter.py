@@ -166,15 +166,18 @@ class EventCounter:
         factor = 20 if not run.has_clock else 1 if cursor.has_offsets else 8
         self._kept_hashes = self.runs.kept_hashes * factor
         if not run.has_clock:
-            if event.kind == "pause":
-                run.note_pause(is_alike=digest in run.counted.hashes)
             last = run.counted.ranges[-1].last if run.counted.ranges else -2
+            if event.kind == "pause":
+                run.note_pause(alike_before=last - run.counted.hashes.get(digest, last))
             previous = last if previous == last else None
             position = last + (2 if previous is None else 1)
         elif position is None:
             return
-        elif previous is not None and _splits_range(event, position - previous, run):
-            previous = None
+        elif previous is not None and previous < position:
+            silence = position - previous
+            if run.observed.may_lack_before(silence, event.gc_id):
+                run.observed.note_suspect_silence(silence)
+                previous = None  # so a new range begins, and a complete copy can fill the gap
         cursor.position = position if previous is None else max(position, previous)
         run.counted.cover(position if previous is None else previous, position)
         run.counted.remember(digest, position, self._kept_hashes)
@@ -216,13 +219,3 @@ class EventCounter:
         coverage = self._coverage = self._coverage or run.coverage()
         timed = TimedEvent(event, run, coverage, position, spans, origin, unbroken)
         self.result.events.append(timed)
-
-
-def _splits_range(event: Event, silence: float, run: Run) -> bool:
-    """Lines may have been left out before the event, and a complete copy may yet bring them."""
-    observed = run.observed
-    if silence <= 0 or not observed.may_lack_before(silence, event.gc_id):
-        return False
-    if event.gc_id is None:
-        observed.longest_suspect_silence = silence
-    return True

@@ -82,6 +82,10 @@ class ObservedTime(Struct, omit_defaults=True):
         is_long = 0 < USUAL_SILENCES * self.longest_silence < seconds
         return is_long and USUAL_SILENCES * self.longest_suspect_silence < seconds
 
+    def note_suspect_silence(self, seconds: float) -> None:
+        """Or a JVM that has stopped collecting would be suspect at each of its safepoints."""
+        self.longest_suspect_silence = max(self.longest_suspect_silence, seconds)
+
     def goes_on_with(self, end: float, gc_id: int | None) -> bool:
         """Whether this could well be the next collection after the last, or the first of a gap."""
         open_end = [] if self.last is None else [Gap(self.last, math.inf, self.last_id, None)]

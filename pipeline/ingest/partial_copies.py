@@ -1,7 +1,7 @@
 """Tells the new events from the repeats, where those that waited together may be some of each."""
 
 from collections import ChainMap
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 from pipeline.ingest.clocks import NO_STAMP, EndTime
 from pipeline.ingest.counted import event_hash
@@ -23,7 +23,8 @@ def missing_pauses(copy: list[Event], run: Run, position: float | None) -> set[i
             is_lacking[n] = run.has_counted(event, digest, position) is False
     pairs = [pair for pair in pairwise(is_lacking) if all(map(is_lacking.get, pair))]
     undamaged = () if run.setup.splits_pauses else range(1, len(copy) - 1)
-    return set(filter(is_lacking.get, undamaged)).union(*pairs)
+    singles = [n for n in undamaged if is_lacking.get(n)]
+    return set(chain(singles, *pairs))
 
 
 def retried_events(events: list[Event], run: Run, least: int) -> set[int]:
@@ -36,7 +37,8 @@ def retried_events(events: list[Event], run: Run, least: int) -> set[int]:
             shifts.append(positions[digest] - n)
         else:
             shifts.append(None)
-            positions[digest] = last = last + 1
-    stretches = groupby(range(len(events)), shifts.__getitem__)
+            last += 1
+            positions[digest] = last  # as it will be counted
+    stretches = groupby(range(len(events)), key=lambda n: shifts[n])
     known = (list(stretch) for shift, stretch in stretches if shift is not None)
     return {n for stretch in known if len(stretch) >= least for n in stretch}

@@ -6,6 +6,8 @@ it is a copy, the start of another run, or a line with a wild stamp. If they may
 run's end, the restart that follows them waits too, as a `PendingRestart`.
 """
 
+from msgspec import json
+
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
 from pipeline.ingest.counted import event_hash
 from pipeline.ingest.event_counter import Break, Cursor
@@ -19,6 +21,7 @@ from pipeline.model.event import Event
 from pipeline.parsers.items import JvmSetup, RunMarker
 
 MAX_WAITING_EVENTS = 256  # or as many as a run keeps hashes of
+LEAST_IN_ROW = 2  # known events that show a retry in a log with no clock
 MAX_PENDING_ITEMS = 32  # more than an exit and a header give
 
 
@@ -84,7 +87,8 @@ class RepeatFilter(RunChooser):
         """A JVM that never collected is a run too. Only its header can give it an id."""
         self.decide()
         if self.cursor.in_header:
-            self.join(self.runs.begin((self.cursor.setup, self.cursor.run))).has_header = True
+            told = json.encode(self.cursor.setup)  # no defaults, so a new field changes no id
+            self.join(self.runs.begin((told, self.cursor.run))).has_header = True
             self.cursor.in_header = False
 
     def settle(self) -> None:
@@ -167,7 +171,7 @@ class RepeatFilter(RunChooser):
         ranges = run.counted.ranges
         has_failed = is_alone and ranges and run.counted.has_failure_from(ranges[-1].last)
         may_hold_retry = not (run.has_clock or self.cursor.has_offsets)
-        in_row = SURE_COLLECTIONS if run.has_alike_pauses else 2
+        in_row = SURE_COLLECTIONS if run.has_alike_pauses else LEAST_IN_ROW
         retried = retried_events(overlap.events, run, in_row) if may_hold_retry else ()
         for n, event in enumerate(overlap.events):
             digest = event_hash(event, ended := EndTime.of(event))
@@ -182,14 +186,19 @@ class RepeatFilter(RunChooser):
         return None if run is None or self._may_be_alike(overlap, run) else run
 
     def _may_be_alike(self, overlap: Overlap, run: Run) -> bool:
-        """Whether they may be new, and only look like a copy: nothing but their content tells."""
+        """Whether they may be new and only look like a copy, as nothing but their content tells."""
         cursor, events = self.cursor, overlap.events
-        is_numbered = any(event.gc_id is not None for event in events)
-        if run.has_clock or is_numbered or cursor.has_offsets or not self._is_within_file():
+        if run.has_clock or any(event.gc_id is not None for event in events):
             return False
-        is_sure = overlap.goes_on and cursor.matched_collections >= SURE_COLLECTIONS
-        is_sure = is_sure or bool(retried_events(events, run, SURE_COLLECTIONS))
-        return run.has_alike_pauses or not (is_sure or len(events) == 1)
+        may_be_retry = self._is_within_file() and not cursor.has_offsets
+        if may_be_retry and run.has_alike_pauses:
+            return True  # the new events that follow a retry would be dropped with it
+        if overlap.goes_on and cursor.matched_collections >= SURE_COLLECTIONS:
+            return False
+        if retried_events(events, run, SURE_COLLECTIONS):
+            return False
+        pauses = {event_hash(event, NO_STAMP) for event in events if event.kind == "pause"}
+        return run.has_alike_pauses or (may_be_retry and len(pauses) > 1)
 
     def _retried(self, event: Event) -> Run | None:
         """With no offsets, a known event begins a retry, which may bring some that had failed."""

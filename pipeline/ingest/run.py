@@ -25,8 +25,9 @@ RETIRED_HASHES = 16
 # Of a stamp at a rotation. With more, another JVM's file would often pass for the next one.
 STEP_BACK_SECONDS = 0.05
 MAX_PAUSES_AT_SAFEPOINT = 5  # a JVM that is short of memory collects several times in one
-RECENT_PAUSES = 100
-MAX_ALIKE_SHARE = 0.015  # more than one of those
+ALIKE_WEIGHT = 0.01  # of the latest pause, in a moving average
+MAX_ALIKE_SHARE = 1.5 * ALIKE_WEIGHT  # one alike pause is chance, and two close together are not
+SHORT_RETRY_EVENTS = 8  # a pause that is like one of the latest few may be a retry that was missed
 
 
 class Run(Struct, omit_defaults=True):
@@ -109,8 +110,10 @@ class Run(Struct, omit_defaults=True):
         """With no clock, a steady JVM logs the very same line again and again."""
         return self.alike_share > MAX_ALIKE_SHARE
 
-    def note_pause(self, is_alike: bool) -> None:
-        self.alike_share += (is_alike - self.alike_share) / RECENT_PAUSES
+    def note_pause(self, alike_before: float) -> None:
+        """An earlier pause with the same hash came so many events before it, or else that is 0."""
+        is_alike = alike_before > SHORT_RETRY_EVENTS
+        self.alike_share += ALIKE_WEIGHT * (is_alike - self.alike_share)
 
     def note_safepoint(self, position: float | None) -> None:
         if self.pauses_since_safepoint > MAX_PAUSES_AT_SAFEPOINT:

@@ -131,16 +131,6 @@ def test_with_no_clock_two_pauses_may_be_alike_and_a_replay_is_still_known():
     assert sum(event.jvm == "k" for event in stages.pauses()) == 600
 
 
-@pytest.mark.parametrize("size", [2, 5, 30])
-def test_with_no_clock_and_no_offsets_a_retry_may_come_after_a_later_batch(size):
-    lines = lines_of("jdk8-parallel-steady-verbose")[:180]
-    batches = [lines[first : first + size] for first in range(0, len(lines), size)]
-    for n in reversed(range(0, len(batches) - 2, 3)):
-        batches.insert(n + 2, batches[n])
-    stages = Stages(2e9).send([line for batch in batches for line in batch], key=b"k", batch=7)
-    assert len(stages.settle().pauses()) == 180
-
-
 @pytest.mark.parametrize("lines", [log(9000, None), classic(9000)], ids=["unified", "classic"])
 @pytest.mark.parametrize("replayed", [slice(3000, None), slice(3000, 3010), slice(700, 4000)])
 def test_with_no_offsets_and_no_dates_a_replay_may_begin_anywhere(lines, replayed):
@@ -427,12 +417,3 @@ def test_a_scattered_log_with_no_clock_has_each_pause_once(on_disk, stretches):
     lines = lines_of("jdk8-parallel-steady-verbose")
     files = [(name, lines[a:b]) for name, (a, b) in stretches]
     assert on_disk(*files)["summary"]["pause_count"] == in_stream(*files).total().pause_count == 600
-
-
-@pytest.mark.parametrize("durations", [30, 300])
-def test_with_no_clock_and_no_offsets_a_steady_jvm_loses_none_of_its_alike_pauses(durations):
-    chance = random.Random(1)
-    text = "[GC (Allocation Failure)  13440K->256K(129472K), 0.000{:04} secs]"
-    lines = [text.format(500 + chance.randrange(durations)) for _ in range(2000)]
-    stages = Stages(2e9).send(lines, key=b"k", batch=100).settle()
-    assert len(stages.pauses()) == 2000

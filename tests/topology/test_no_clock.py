@@ -1,0 +1,53 @@
+"""JDK 8's plain -verbose:gc, where nothing but a line's content tells a repeat from a new pause."""
+
+import random
+
+import pytest
+
+from tests.support.rotated import in_stream, lines_of
+from tests.support.stages import Stages
+
+
+def steady(durations, n):
+    chance = random.Random(1)
+    text = "[GC (Allocation Failure)  13440K->256K(129472K), 0.000{:04} secs]"
+    return [text.format(500 + chance.randrange(durations)) for _ in range(n)]
+
+
+def counted_with_no_offsets(batches):
+    lines = [line for batch in batches for line in batch]
+    return len(Stages(2e9).send(lines, key=b"k", batch=20).settle().pauses())
+
+
+@pytest.mark.parametrize("durations", [30, 300])
+def test_once_a_jvm_is_known_to_be_steady_it_loses_none_of_its_alike_pauses(durations):
+    lines = steady(durations, 2000)
+    at_first = counted_with_no_offsets([lines[:100]])
+    assert at_first >= 95  # the same line twice in a row is a retry, for all that is known then
+    assert counted_with_no_offsets([lines]) - at_first == 1900
+
+
+@pytest.mark.parametrize("rotated_at", [300, 600, 900])
+def test_nor_does_it_after_a_rotation(rotated_at):
+    lines = steady(30, 1200)
+    stages = in_stream(("gc.log.0", lines[:rotated_at]), ("gc.log.1", lines[rotated_at:]), apart=5)
+    assert len(stages.pauses()) == 1200
+
+
+@pytest.mark.parametrize("size", [2, 5, 30])
+def test_a_retry_may_come_after_a_later_batch(size):
+    lines = lines_of("jdk8-parallel-steady-verbose")[:180]
+    batches = [lines[first : first + size] for first in range(0, len(lines), size)]
+    for n in reversed(range(0, len(batches) - 2, 3)):
+        batches.insert(n + 2, batches[n])
+    assert counted_with_no_offsets(batches) == 180
+
+
+def test_short_batches_may_be_retried_more_than_once():
+    chance, batches = random.Random(1), []
+    lines = lines_of("jdk8-parallel-steady-verbose")[:280]
+    while lines:
+        size = chance.randint(1, 4)
+        batches += [lines[:size]] * chance.choice([1, 1, 1, 2, 3])
+        lines = lines[size:]
+    assert counted_with_no_offsets(batches) == 280
