@@ -51,7 +51,7 @@ def test_silence_never_abandons_an_open_record():
     reader.read(["7.000: [Full GC (Ergonomics) "])
     assert not reader.holding
     assert reader.settle(600) == []
-    (pause,) = pauses(reader.read([" 900K->100K(1000K), 700.0 secs]"]) + reader.finish())
+    (pause,) = events(reader.read([" 900K->100K(1000K), 700.0 secs]"]) + reader.finish())
     assert pause.duration_seconds == 700
 
 
