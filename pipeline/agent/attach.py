@@ -113,11 +113,7 @@ def _connected(target: Target, folder: int) -> Iterator[socket.socket]:
         listens = partial(_connect, jvm, path, target)
         if not listens():
             with _asked_to_listen(target, folder, listens):
-                deadline = time.monotonic() + LISTENER_SECONDS
-                while not listens():
-                    if time.monotonic() > deadline:
-                        raise TimeoutError
-                    time.sleep(0.02)
+                _wait_until(listens, LISTENER_SECONDS)
         # Anyone may have put a socket of that name into /tmp.
         peer = jvm.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
         if _CREDENTIALS.unpack(peer)[0] != target.pid:
@@ -126,14 +122,30 @@ def _connected(target: Target, folder: int) -> Iterator[socket.socket]:
 
 
 def _connect(jvm: socket.socket, path: str, target: Target) -> bool:
-    """JDK 8 lets in only its own user, and not root."""
-    with suppress(FileNotFoundError, ConnectionRefusedError), as_user_of(target):
+    """False if the JVM does not listen. One that is busy with other clients is waited for."""
+    with suppress(FileNotFoundError, ConnectionRefusedError):
+        _wait_until(partial(_try_to_connect, jvm, path, target), COMMAND_SECONDS)
+        return True
+    return False
+
+
+def _try_to_connect(jvm: socket.socket, path: str, target: Target) -> bool:
+    """False while the socket's backlog is full. JDK 8 lets in only its own user, and not root."""
+    with suppress(BlockingIOError), as_user_of(target):
         try:
             jvm.getpeername()
         except OSError:  # it is not connected yet
             jvm.connect(path)
         return True
     return False
+
+
+def _wait_until(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.02)
 
 
 @contextmanager

@@ -118,9 +118,10 @@ def test_an_idle_jvm_that_two_watch_at_once_is_one_run(folder):
     assert not any(said["memory"]["retainers"] for said in answers)
 
 
-def test_many_that_attach_at_once_cause_no_thread_dump(folder):
-    with leaking(folder, "churn 600 0 0") as jvm, ThreadPoolExecutor(8) as pool:
-        assert all(pool.map(jcmd, [jvm.pid] * 8, ["VM.version"] * 8))
+def test_many_that_attach_at_once_are_answered_and_cause_no_thread_dump(folder):
+    many = 40  # the backlog of a JVM's socket is 5
+    with leaking(folder, "churn 600 0 0") as jvm, ThreadPoolExecutor(many) as pool:
+        assert all(pool.map(jcmd, [jvm.pid] * many, ["VM.version"] * many))
         jvm.terminate()
         assert jvm.stdout.read() == b""
 
