@@ -168,7 +168,8 @@ class EventCounter:
         if not run.has_clock:
             last = run.counted.ranges[-1].last if run.counted.ranges else -2
             if event.kind == "pause":
-                run.note_pause(alike_before=last - run.counted.hashes.get(digest, last))
+                run.note_pause(digest, last)
+            run.counted.keep_alike(digest)
             previous = last if previous == last else None
             position = last + (2 if previous is None else 1)
         elif position is None:

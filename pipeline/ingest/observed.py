@@ -83,7 +83,7 @@ class ObservedTime(Struct, omit_defaults=True):
         return is_long and USUAL_SILENCES * self.longest_suspect_silence < seconds
 
     def note_suspect_silence(self, seconds: float) -> None:
-        """Or a JVM that has stopped collecting would be suspect at each of its safepoints."""
+        """Only a longer silence is suspect next, so an idle JVM's safepoints split no range."""
         self.longest_suspect_silence = max(self.longest_suspect_silence, seconds)
 
     def goes_on_with(self, end: float, gc_id: int | None) -> bool:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from pipeline.ingest.clocks import DISORDER_SECONDS, EndTime
-from pipeline.ingest.counted import event_hash
+from pipeline.ingest.counted import EDGE_HASHES, event_hash
 from pipeline.ingest.observed import NEAR_IDS
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
@@ -26,13 +26,20 @@ class RunMatch(Struct, array_like=True):
     misses: int = 0  # since the latest match
     hits: int = 0  # since that, or the latest event that the run lacks
     collections: int = 0  # the pauses or cycles among the matches
+    in_row: int = 0  # with no clock, events that came in their old order. It stays once it is sure.
 
     def note(self, event: Event, digest: int, position: float, run: Run) -> None:
         counted = run.has_counted(event, digest, position)
-        self.hits += counted is None and bool(run.counted.is_in_filter(digest, position))
+        is_hit = counted is None and bool(run.counted.is_in_filter(digest, position))
+        is_next = position - 1 == self.position
+        self.hits += is_hit
+        if not (run.has_clock or self.is_in_order):
+            # A filter passes most of a steady log, so it only confirms what hashes have begun.
+            before = self.in_row if is_next else 0
+            self.in_row = before + 1 if counted or (is_hit and before >= EDGE_HASHES) else 0
         if counted or self.hits == HITS:
             # Sizes and durations do recur, so with no clock it takes two known events in a row.
-            self.matches += run.has_clock or (self.follows_match and position - 1 == self.position)
+            self.matches += run.has_clock or (self.follows_match and is_next)
             self.collections += _is_collection(event, run)
             self.follows_match, self.misses, self.hits = True, 0, 0
         elif counted is False:
@@ -42,6 +49,15 @@ class RunMatch(Struct, array_like=True):
             if _would_have(run, event, position) and not (self.matches and is_last):
                 self.follows_match, self.misses = False, self.misses + 1
         self.position = position
+
+    @property
+    def is_in_order(self) -> bool:
+        return self.in_row >= SURE_COLLECTIONS
+
+    def is_at_end_of(self, run: Run) -> bool:
+        """With no clock, what follows a copy's end is new, however like an old event it is."""
+        is_sure = self.is_in_order and self.follows_match and not run.has_clock
+        return is_sure and self.position == run.counted.ranges[-1].last
 
     @property
     def differs(self) -> bool:
@@ -142,7 +158,7 @@ class Overlap(Struct, omit_defaults=True):
             position = run.locate(digest, ended, comparison.position)
             if position is None:  # an event with no stamp goes with its neighbours
                 is_inside = True
-            elif comparison.ends_before(position, run):
+            elif comparison.ends_before(position, run) or comparison.is_at_end_of(run):
                 return False
             # With no clock, events that the run lacks may number more than the rest of it.
             elif run.counted.range_at(position) or (comparison.misses and not run.has_clock):

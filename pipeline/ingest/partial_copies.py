@@ -33,7 +33,10 @@ def retried_events(events: list[Event], run: Run, least: int) -> set[int]:
     last = run.counted.ranges[-1].last if run.counted.ranges else 0
     shifts: list[float | None] = []  # from index to position, which is the same all along a retry
     for n, event in enumerate(events):
-        if (digest := event_hash(event, NO_STAMP)) in positions:
+        digest, shift = event_hash(event, NO_STAMP), shifts[-1] if shifts else None
+        if shift is not None and run.counted.has_at(digest, n + shift):
+            shifts.append(shift)
+        elif digest in positions:
             shifts.append(positions[digest] - n)
         else:
             shifts.append(None)

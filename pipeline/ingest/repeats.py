@@ -87,8 +87,8 @@ class RepeatFilter(RunChooser):
         """A JVM that never collected is a run too. Only its header can give it an id."""
         self.decide()
         if self.cursor.in_header:
-            told = json.encode(self.cursor.setup)  # no defaults, so a new field changes no id
-            self.join(self.runs.begin((told, self.cursor.run))).has_header = True
+            header = json.encode(self.cursor.setup)  # no defaults, so a new field changes no id
+            self.join(self.runs.begin((header, self.cursor.run))).has_header = True
             self.cursor.in_header = False
 
     def settle(self) -> None:
@@ -147,9 +147,13 @@ class RepeatFilter(RunChooser):
         cursor, events = self.cursor, overlap.events
         first, ended = events[0], EndTime.of(events[0])
         proven = self._proven_copy(overlap)
-        cursor.matched_collections = overlap.runs[proven.id].collections if proven else 0
+        match = overlap.runs[proven.id] if proven else RunMatch()
+        cursor.matched_collections = match.collections
         if run := proven or self._retried(first):
+            is_over = match.is_at_end_of(run)  # before the copy adds to the run
             self._replay(events, run)
+            if is_over:
+                cursor.replaying, cursor.after_break = False, True
         elif run := overlap.presumed_copy_of(self.runs, self._reading()):
             self.result.unverified += len(events)
             self._replay(events, run)
@@ -183,22 +187,18 @@ class RepeatFilter(RunChooser):
 
     def _proven_copy(self, overlap: Overlap) -> Run | None:
         run = overlap.proven_copy_of(self.runs, self._reading(), self.cursor.has_offsets)
-        return None if run is None or self._may_be_alike(overlap, run) else run
+        return run if run and self._is_more_than_alike(overlap, run) else None
 
-    def _may_be_alike(self, overlap: Overlap, run: Run) -> bool:
-        """Whether they may be new and only look like a copy, as nothing but their content tells."""
-        cursor, events = self.cursor, overlap.events
+    def _is_more_than_alike(self, overlap: Overlap, run: Run) -> bool:
+        """With neither a clock nor GC ids, new events may look like a copy. Their order tells."""
+        events, is_in_order = overlap.events, overlap.runs[run.id].is_in_order
         if run.has_clock or any(event.gc_id is not None for event in events):
-            return False
-        may_be_retry = self._is_within_file() and not cursor.has_offsets
-        if may_be_retry and run.has_alike_pauses:
-            return True  # the new events that follow a retry would be dropped with it
-        if overlap.goes_on and cursor.matched_collections >= SURE_COLLECTIONS:
-            return False
-        if retried_events(events, run, SURE_COLLECTIONS):
-            return False
+            return True
+        if self.cursor.has_offsets or not self._is_within_file():
+            return is_in_order or not run.has_alike_pauses
+        # In a steady log a retry waits among new events, which would be dropped with it.
         pauses = {event_hash(event, NO_STAMP) for event in events if event.kind == "pause"}
-        return run.has_alike_pauses or (may_be_retry and len(pauses) > 1)
+        return not run.has_alike_pauses and (is_in_order or len(pauses) <= 1)
 
     def _retried(self, event: Event) -> Run | None:
         """With no offsets, a known event begins a retry, which may bring some that had failed."""
@@ -271,8 +271,10 @@ class RepeatFilter(RunChooser):
         return waits
 
     def _compare_with(self, runs: list[Run], overlap: Overlap, event: Event, end: EndTime) -> bool:
-        matched = self.cursor.matched_collections if overlap.goes_on else 0
-        own = RunMatch(self.cursor.position, follows_match=True, collections=matched)
+        own = RunMatch(self.cursor.position, follows_match=True)
+        if overlap.goes_on:  # so one more event in its old place is proof enough
+            own.collections = self.cursor.matched_collections
+            own.in_row = max(own.collections, SURE_COLLECTIONS - 1)
         overlap.runs = {run.id: own if run is self.run else RunMatch() for run in runs}
         return overlap.compare(event, end, self.runs)
 

@@ -110,9 +110,9 @@ class Run(Struct, omit_defaults=True):
         """With no clock, a steady JVM logs the very same line again and again."""
         return self.alike_share > MAX_ALIKE_SHARE
 
-    def note_pause(self, alike_before: float) -> None:
-        """An earlier pause with the same hash came so many events before it, or else that is 0."""
-        is_alike = alike_before > SHORT_RETRY_EVENTS
+    def note_pause(self, digest: int, last_position: float) -> None:
+        earlier = self.counted.hashes.get(digest)
+        is_alike = earlier is not None and last_position - earlier > SHORT_RETRY_EVENTS
         self.alike_share += ALIKE_WEIGHT * (is_alike - self.alike_share)
 
     def note_safepoint(self, position: float | None) -> None:
@@ -165,12 +165,19 @@ class Run(Struct, omit_defaults=True):
         """Where an event would stand among the counted ones, if it came after `previous`."""
         if self.by_uptime is not None:
             return self.position(ended)
-        return self.counted.hashes.get(digest, None if previous is None else previous + 1)
+        # Alike events share a hash, so first try the next position, and only then the hash's.
+        counted, following = self.counted, 0 if previous is None else previous + 1
+        following += not counted.range_at(following)  # the next range, if one ends here
+        if counted.may_have_at(digest, following):
+            return following
+        return counted.hashes.get(digest, None if previous is None else previous + 1)
 
     def knows(self, digest: int, ended: EndTime) -> bool:
         """Whether it remembers this very event."""
         hashes = self.counted.hashes
-        return digest in hashes and hashes[digest] == self.locate(digest, ended, None)
+        if self.by_uptime is None:
+            return digest in hashes or self.counted.has_at(digest, 0)
+        return digest in hashes and hashes[digest] == self.position(ended)
 
     def may_go_on_with(self, event: Event, ended: EndTime) -> bool:
         """Whether a new event lies so near the end of a counted range that it may be the next."""
@@ -182,6 +189,8 @@ class Run(Struct, omit_defaults=True):
 
     def has_counted(self, event: Event, digest: int, position: float) -> bool | None:
         """None if it lies in counted time, where nothing else is remembered of it."""
+        if not self.has_clock and self.counted.has_at(digest, position):
+            return True
         counted, observed = self.counted.has(digest, position), self.observed
         if counted is not None:
             return counted

@@ -15,6 +15,7 @@ from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
 from pipeline.ingest.counted import event_hash
 from pipeline.ingest.event_counter import Break, Cursor
 from pipeline.ingest.live import order_undated_runs, place_in_time
+from pipeline.ingest.overlap import SURE_COLLECTIONS
 from pipeline.ingest.repeats import RepeatFilter
 from pipeline.ingest.result import Arrival, ParseResult
 from pipeline.ingest.run_index import RunIndex
@@ -144,7 +145,9 @@ class ParserSession(Struct, omit_defaults=True):
         checksums, tail = _checksums(lines[: self.unbroken_lines]), self.tail
         if isinstance(self.reader.current, JstatReader):  # an idle JVM's rows are all alike
             return 0
-        for end in range(1, len(checksums) + 1) if tail else ():
+        run = runs.get(self.cursor.run)
+        least = SURE_COLLECTIONS if run and run.has_alike_pauses else 1
+        for end in range(least, len(checksums) + 1) if tail else ():
             if checksums[max(end - len(tail), 0) : end] == tail[-end:]:
                 # Lines of detail recur, so they may agree by chance after a new event.
                 return end if self.overlaps(start, runs) or not _events_in(lines[:end]) else 0

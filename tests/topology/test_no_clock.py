@@ -4,7 +4,9 @@ import random
 
 import pytest
 
-from tests.support.rotated import in_stream, lines_of
+from pipeline.ingest import counted
+from tests.support.corpus import analyzed
+from tests.support.rotated import in_stream, lines_of, shipped
 from tests.support.stages import Stages
 
 
@@ -32,6 +34,45 @@ def test_nor_does_it_after_a_rotation(rotated_at):
     lines = steady(30, 1200)
     stages = in_stream(("gc.log.0", lines[:rotated_at]), ("gc.log.1", lines[rotated_at:]), apart=5)
     assert len(stages.pauses()) == 1200
+
+
+def test_a_new_file_may_begin_with_a_pause_like_the_last_of_the_file_before():
+    lines = steady(30, 600)
+    stages = in_stream(("gc.log.0", lines[:300]), ("gc.log.1", lines[299:]), apart=5)
+    assert len(stages.pauses()) == 601
+
+
+@pytest.mark.parametrize("durations", [30, 300, 9000])
+@pytest.mark.parametrize("n_first", [900, 2500, 3000])
+def test_a_copy_of_a_long_log_adds_only_what_follows_the_log_s_end(durations, n_first):
+    lines = steady(durations, 3000)
+    stages = in_stream(("gc.log", lines[:n_first]), ("gc.log.bak", lines), apart=5)
+    assert (len(stages.pauses()), len(stages.jvms())) == (3000, 1)
+
+
+def test_a_copy_may_be_so_long_that_the_bloom_filters_hold_only_a_sample(monkeypatch):
+    monkeypatch.setattr(counted, "FILTER_BYTES_PER_HASH", 1)
+    lines = steady(9000, 12_000)
+    stages = Stages(2e9)
+    for inode, name in enumerate(("gc.log", "gc.log.bak")):
+        stages.send(shipped(name, lines, inode), batch=1000).settle().wait(5)
+    assert len(stages.pauses()) == 12_000
+
+
+@pytest.mark.parametrize("durations", [300, 9000])
+def test_a_copy_may_join_the_files_of_a_rotated_log(durations):
+    lines = steady(durations, 3000)
+    files = [(f"gc.log.{n}", lines[n * 500 : (n + 1) * 500]) for n in range(6)]
+    assert len(in_stream(*files, ("gc.log.bak", lines), apart=5).pauses()) == 3000
+
+
+@pytest.mark.parametrize("durations", [30, 300])
+def test_analyze_keeps_the_alike_pauses_that_follow_an_overlap(durations, tmp_path):
+    lines = steady(durations, 3000)
+    (tmp_path / "gc.log.1").write_text("\n".join(lines[:2000]) + "\n")
+    (tmp_path / "gc.log").write_text("\n".join(lines[1500:]) + "\n")
+    files = [tmp_path / "gc.log.1", tmp_path / "gc.log"]
+    assert analyzed(files)["summary"]["pause_count"] == 3000
 
 
 @pytest.mark.parametrize("size", [2, 5, 30])

@@ -105,7 +105,7 @@ def _g1_phase(log: ClassicState, found: re.Match[str], stamps: Stamps) -> Event 
 
 
 def _aborted_marking(log: ClassicState, stamps: Stamps) -> Event:
-    """It stood still for most of its time: in the pauses of a full heap, and the last, full one."""
+    """Such marking mostly stood still: in the pauses of a full heap, and the last, full one."""
     began, log.marking_began = log.marking_began, None
     elapsed = (began and stamps.stamp.since(began)) or 0.0
     event = _concurrent_phase("mark", elapsed)
