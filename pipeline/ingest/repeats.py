@@ -196,9 +196,11 @@ class RepeatFilter(RunChooser):
             return True
         if self.cursor.has_offsets or not self._is_within_file():
             return is_in_order or not run.has_alike_pauses
-        # In a steady log a retry waits among new events, which would be dropped with it.
+        # A retry may wait among new events. The alike ones would be dropped with it.
         pauses = {event_hash(event, NO_STAMP) for event in events if event.kind == "pause"}
-        return not run.has_alike_pauses and (is_in_order or len(pauses) <= 1)
+        if run.has_alike_pauses or not (is_in_order or len(pauses) <= 1):
+            return False
+        return not missing_pauses(events, run, self.cursor.position)
 
     def _retried(self, event: Event) -> Run | None:
         """With no offsets, a known event begins a retry, which may bring some that had failed."""

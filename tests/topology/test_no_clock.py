@@ -75,6 +75,12 @@ def test_analyze_keeps_the_alike_pauses_that_follow_an_overlap(durations, tmp_pa
     assert analyzed(files)["summary"]["pause_count"] == 3000
 
 
+def test_a_retry_takes_with_it_none_of_the_alike_pauses_that_come_right_after_it():
+    first, later = steady(9000, 60), steady(9000, 200)[60:]
+    later[1::2] = random.Random(1).choices(first, k=70)
+    assert counted_with_no_offsets([first, first[20:40], later]) == 200
+
+
 @pytest.mark.parametrize("size", [2, 5, 30])
 def test_a_retry_may_come_after_a_later_batch(size):
     lines = lines_of("jdk8-parallel-steady-verbose")[:180]
