@@ -197,8 +197,7 @@ class RepeatFilter(RunChooser):
         if self.cursor.has_offsets or not self._is_within_file():
             return is_in_order or not run.has_alike_pauses
         # A retry may wait among new events. The alike ones would be dropped with it.
-        pauses = {event_hash(event, NO_STAMP) for event in events if event.kind == "pause"}
-        if run.has_alike_pauses or not (is_in_order or len(pauses) <= 1):
+        if run.has_alike_pauses or not (is_in_order or _distinct_pauses(events) <= 1):
             return False
         return not missing_pauses(events, run, self.cursor.position)
 
@@ -368,3 +367,7 @@ class RepeatFilter(RunChooser):
         if event.kind != "failure" or position is None or not run.has_clock:
             return False
         return not run.counted.has_failure_from(position)
+
+
+def _distinct_pauses(events: list[Event]) -> int:
+    return len({event_hash(event, NO_STAMP) for event in events if event.kind == "pause"})
