@@ -5,7 +5,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from pipeline.ingest.clocks import DISORDER_SECONDS, EndTime
-from pipeline.ingest.counted import EDGE_HASHES, event_hash
+from pipeline.ingest.counted import EDGE_HASHES, FIRST_HASHES, event_hash
 from pipeline.ingest.observed import NEAR_IDS
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
@@ -27,12 +27,14 @@ class RunMatch(Struct, array_like=True):
     hits: int = 0  # since that, or the latest event that the run lacks
     collections: int = 0  # the pauses or cycles among the matches
     in_row: int = 0  # with no clock, events that came in their old order. It stays once it is sure.
+    unbroken: int = 0  # how many of the latest events came in that order
 
     def note(self, event: Event, digest: int, position: float, run: Run) -> None:
         counted = run.has_counted(event, digest, position)
         is_hit = counted is None and bool(run.counted.is_in_filter(digest, position))
         is_next = position - 1 == self.position
         self.hits += is_hit
+        self.unbroken = 0 if counted is False else self.unbroken + 1 if is_next else 1
         if not (run.has_clock or self.is_in_order):
             # A filter passes most of a steady log, so it only confirms what hashes have begun.
             before = self.in_row if is_next else 0
@@ -53,6 +55,11 @@ class RunMatch(Struct, array_like=True):
     @property
     def is_in_order(self) -> bool:
         return self.in_row >= SURE_COLLECTIONS
+
+    @property
+    def is_at_start(self) -> bool:
+        """With no clock, the latest events are the run's first few, so a replay may have begun."""
+        return self.position == self.unbroken - 1 and self.unbroken <= FIRST_HASHES
 
     def is_at_end_of(self, run: Run) -> bool:
         """With no clock, what follows a copy's end is new, however like an old event it is."""
@@ -140,8 +147,8 @@ class Overlap(Struct, omit_defaults=True):
     restart: PendingRestart | None = None
 
     def is_full(self, limit: int) -> bool:
-        """Events that have begun to differ get as long again to agree."""
-        is_in_doubt = any(match.misses for match in self.runs.values())
+        """Events that have begun to differ, or to repeat a run's start, get as long again."""
+        is_in_doubt = any(match.misses or match.is_at_start for match in self.runs.values())
         return len(self.events) >= (2 * limit if is_in_doubt else limit)
 
     def compare(self, event: Event, ended: EndTime, index: RunIndex) -> bool:

@@ -9,7 +9,7 @@ run's end, the restart that follows them waits too, as a `PendingRestart`.
 from msgspec import json
 
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
-from pipeline.ingest.counted import event_hash
+from pipeline.ingest.counted import FIRST_HASHES, event_hash
 from pipeline.ingest.event_counter import Break, Cursor
 from pipeline.ingest.overlap import SURE_COLLECTIONS, Overlap, PendingRestart, RunMatch
 from pipeline.ingest.partial_copies import missing_pauses, retried_events
@@ -115,6 +115,7 @@ class RepeatFilter(RunChooser):
     def _release(self, overlap: Overlap, following: EndTime | None = None) -> None:
         """What waited behind the overlap is then read as usual, and may have to wait again."""
         self.cursor.overlap = None
+        self._count_before_replay(overlap)
         self._decide(overlap, following)
         self.interrupt()
         if restart := overlap.restart:
@@ -125,6 +126,17 @@ class RepeatFilter(RunChooser):
                     self.mark(item)
             for event in restart.events:
                 self.take(event)
+
+    def _count_before_replay(self, overlap: Overlap) -> None:
+        """A shipper with no offsets may send a log again while new, alike events still wait."""
+        run, events = self._reading(), overlap.events
+        if run is None or run.has_clock or self.cursor.has_offsets:
+            return
+        match = overlap.runs.get(run.id)
+        if match and match.position and FIRST_HASHES <= match.unbroken < len(events):
+            overlap.events = events[-match.unbroken :]
+            self._count_as_new(Overlap(events[: -match.unbroken]), None)
+            self.cursor.position = match.position - match.unbroken
 
     def _hold_back(self, item: RunMarker | JvmSetup) -> bool:
         """Have it wait in a `PendingRestart`, or else return False."""
@@ -196,6 +208,8 @@ class RepeatFilter(RunChooser):
             return True
         if self.cursor.has_offsets or not self._is_within_file():
             return is_in_order or not run.has_alike_pauses
+        if is_in_order and overlap.runs[run.id].unbroken == len(events):
+            return True
         # A retry may wait among new events. The alike ones would be dropped with it.
         if run.has_alike_pauses or not (is_in_order or _distinct_pauses(events) <= 1):
             return False

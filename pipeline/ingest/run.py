@@ -165,11 +165,13 @@ class Run(Struct, omit_defaults=True):
         """Where an event would stand among the counted ones, if it came after `previous`."""
         if self.by_uptime is not None:
             return self.position(ended)
-        # Alike events share a hash, so first try the next position, and only then the hash's.
+        # Alike events share a hash, so try the next position and the first before the hash's own.
         counted, following = self.counted, 0 if previous is None else previous + 1
         following += not counted.range_at(following)  # the next range, if one ends here
         if counted.may_have_at(digest, following):
             return following
+        if counted.has_at(digest, 0):
+            return 0
         return counted.hashes.get(digest, None if previous is None else previous + 1)
 
     def knows(self, digest: int, ended: EndTime) -> bool:

@@ -81,6 +81,12 @@ def test_a_retry_takes_with_it_none_of_the_alike_pauses_that_come_right_after_it
     assert counted_with_no_offsets([first, first[20:40], later]) == 200
 
 
+@pytest.mark.parametrize("durations", [300, 900, 9000])
+def test_a_shipper_with_no_offsets_may_send_a_long_log_again_from_its_start(durations):
+    lines = steady(durations, 3400)
+    assert counted_with_no_offsets([lines[:3000], lines]) == 3400
+
+
 @pytest.mark.parametrize("size", [2, 5, 30])
 def test_a_retry_may_come_after_a_later_batch(size):
     lines = lines_of("jdk8-parallel-steady-verbose")[:180]
