@@ -138,7 +138,7 @@ class LogSet:
                     yield file, self._chosen(result, file)
                 if file is not log[-1]:
                     yield file, self._chosen(session.end_file(runs, None, file is live), file)
-                if is_copy and (session.cursor.replaying or session.cursor.overlap):
+                if is_copy and (session.cursor.replaying or session.cursor.waiting):
                     sessions[:2] = reversed(sessions[:2])  # it ended within the other
                 for unfinished in sessions if file is log[-1] else ():
                     result = unfinished.finish(runs, None)
@@ -150,7 +150,7 @@ class LogSet:
             if file is live:
                 self.last_runs.add(session.cursor.run or "")
         for run in runs.runs:
-            run.counted = CountedEvents()  # since an analysis keeps the runs of all logs
+            run.counted, run.sequence = CountedEvents(), None  # an analysis keeps all logs' runs
         return sessions[0]
 
     def _read_file(

@@ -4,8 +4,6 @@ An event is placed by the time at which it ended, since that is the order in whi
 run keeps the ranges of time that it has read without a gap, and a hash of each event. As the hashes
 pile up, those in the middle of a range are folded into Bloom filters, at two bits for each. Each
 filter takes half as large a sample as the one before, so a run of any length fits in a few kB.
-
-With no clock, events are numbered from 0 instead, and one number is left out between two ranges.
 """
 
 import math
@@ -27,7 +25,6 @@ MAX_RANGES = 256
 EDGE_HASHES = 3
 FIRST_HASHES = 16
 FILTER_BYTES_PER_HASH = 16  # of those that a run keeps whole
-HASH_BITS = 32
 ROUNDING_SECONDS = 1e-6  # an end is a stamp less a duration, plus that duration
 
 _pack = struct.Struct("<5d").pack
@@ -51,11 +48,6 @@ def event_hash(event: Event, ended: EndTime) -> int:
     elif event.kind == "cycle" and event.heap and ended.wall is None:
         name = f"{name} {event.cause} {event.heap.before_bytes} {event.heap.after_bytes}"
     return crc32(numbers + name.encode())
-
-
-def _alike_key(digest: int, position: float) -> int:
-    """For an event whose hash a later one has too: that hash, with the position above its bits."""
-    return digest | (int(position) + 1) << HASH_BITS
 
 
 class CountedRange(Struct, array_like=True):
@@ -118,15 +110,6 @@ class CountedEvents(Struct, omit_defaults=True):
             return False
         return False if self.is_in_filter(digest, position) is False else None
 
-    def has_at(self, digest: int, position: float) -> bool:
-        """In a log with no clock, where a later event may have taken over the hash."""
-        return self.hashes.get(digest) == position or _alike_key(digest, position) in self.hashes
-
-    def may_have_at(self, digest: int, position: float) -> bool:
-        if self.has_at(digest, position):
-            return True
-        return self.can_check(position) and self.is_in_filter(digest, position) is not False
-
     def is_in_filter(self, digest: int, position: float) -> bool | None:
         """None if a filter that it could have gone to does not sample it, or if there is none."""
         filters = [found for found in self.filters if found.first <= position <= found.last]
@@ -163,11 +146,6 @@ class CountedEvents(Struct, omit_defaults=True):
             if max(counted.first, counted.last - SLACK_SECONDS) <= until
         )
         return next(filter(None, earlier), None)
-
-    def keep_alike(self, digest: int) -> None:
-        """Keep the position of the earlier event with this hash, which the next would overwrite."""
-        if (earlier := self.hashes.get(digest)) is not None:
-            self.hashes[_alike_key(digest, earlier)] = earlier
 
     def remember(self, digest: int, position: float, keep: int) -> None:
         self.hashes[digest] = position
@@ -216,7 +194,7 @@ class CountedEvents(Struct, omit_defaults=True):
             if not self.filters or self.filters[-1].size >= 4 * len(self.filters[-1].bits):
                 bits = bytearray(FILTER_BYTES_PER_HASH * keep)
                 self.filters.append(BloomFilter(bits, 1 << len(self.filters), since, until))
-            self.filters[-1].add([key % (1 << HASH_BITS) for key in folded], since, until)
-            for key in folded:
-                del hashes[key]
+            self.filters[-1].add(folded, since, until)
+            for digest in folded:
+                del hashes[digest]
         self.thinned_size = len(hashes)

@@ -9,16 +9,18 @@ from pipeline.analysis.jstat import JstatRuleState
 from pipeline.analysis.statistics.load import LogCoverage
 from pipeline.ingest.allocation import AllocationTracker
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
-from pipeline.ingest.counted import CountedEvents, CountedRange, event_hash
+from pipeline.ingest.counted import CountedRange, event_hash
 from pipeline.ingest.mixed_jvms import ONE_FOR_EACH_GC_ID, FallCounter
 from pipeline.ingest.overlap import Overlap
 from pipeline.ingest.result import Arrival, ParseResult, TimedEvent
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
+from pipeline.ingest.sequence import EventSequence, Stretch, key_of
 from pipeline.model.event import COLLECTING_KINDS, PAUSED, Event
 from pipeline.parsers.items import JvmSetup
 
 SEPARATE_FILES = 16  # the latest keep ranges of their own, so a short one may yet come between
+KEYS_FOR_A_HASH = 40  # a run with no clock has nothing else to go by, and its keys are small
 
 
 class Break(Struct, array_like=True):
@@ -36,6 +38,8 @@ class Cursor(Struct, omit_defaults=True):
     has_offsets: bool = True  # so its lines are in order, and none is a retry
     allocation: AllocationTracker = field(default_factory=AllocationTracker)
     overlap: Overlap | None = None
+    stretch: Stretch | None = None  # in place of that, if the log has no clock
+    latest_keys: bytes = b""  # of as many events as an anchor has
 
     # Of the latest event,
     last: EndTime = NO_STAMP
@@ -56,6 +60,10 @@ class Cursor(Struct, omit_defaults=True):
     jstat_form: int | None = None  # of the latest row
     in_other_jstat: bool = False  # the next row is in a file whose time shows another JVM
     jstat: JstatRuleState | None = None
+
+    @property
+    def waiting(self) -> Overlap | Stretch | None:
+        return self.overlap or self.stretch
 
 
 class EventCounter:
@@ -100,27 +108,32 @@ class EventCounter:
     def count(self, event: Event, ended: EndTime, digest: int, run: Run) -> None:
         cursor = self.cursor
         if run.by_uptime is None and ended != NO_STAMP:
-            run.by_uptime, run.counted = ended.uptime is not None, CountedEvents()
-            cursor.position = None
+            run.by_uptime, run.sequence = ended.uptime is not None, None
+            cursor.position, cursor.latest_keys = None, b""
         position, is_collection = run.position(ended), event.kind in COLLECTING_KINDS
         if (cursor.replaying or (cursor.after_break and is_collection)) and not cursor.is_first:
             cursor.allocation = self._allocation_before(event, position, run)
         self._remember(event, digest, position, run)
-        if event.kind == "failure" and position is None:
-            self._remember_failure(run)
         self._add(event, ended, position, run)
         if is_collection:
             cursor.after_break = cursor.is_first = False
         cursor.replaying = False
         if event.gc_id is not None and len(run.counted.ranges) > SEPARATE_FILES:
             run.counted.join_ranges(run.observed.has_gap_between)  # only ids prove there is none
+        if run.has_clock:
+            self._prepare_for_next(run)
+        elif run.sequence and not cursor.after_break and not cursor.is_first:
+            run.sequence.allocation = cursor.allocation
+
+    def _prepare_for_next(self, run: Run) -> None:
+        cursor = self.cursor
         counted = None if cursor.position is None else run.counted.range_at(cursor.position)
         if counted:
             cursor.is_furthest = counted.last == cursor.position
         if counted and cursor.is_furthest and not cursor.after_break and not cursor.is_first:
             counted.allocation = cursor.allocation
             is_last = counted is run.counted.ranges[-1] and not cursor.next_break
-            self._growing = counted if is_last and run.has_clock else None
+            self._growing = counted if is_last else None
             may_enter = self._growing and run.is_undated
             self._grows_until = self.runs.next_range_start(counted.last) if may_enter else math.inf
 
@@ -147,7 +160,7 @@ class EventCounter:
         counted, position = run.counted, self.cursor.position
         if position is None and counted.ranges:
             position = counted.ranges[-1].last
-        if run.has_clock and position is not None and not counted.has_failure_from(position):
+        if position is not None and not counted.has_failure_from(position):
             counted.last_failure = position
 
     def _allocation_before(
@@ -155,26 +168,31 @@ class EventCounter:
     ) -> AllocationTracker:
         """A gap's time is not observed, so the heap's growth in it must not count either."""
         is_next = position is None or run.observed.goes_on_with(position, event.gc_id)
-        before = run.counted.allocation_before(position)
+        sequence = run.sequence
+        before = sequence.allocation if sequence else run.counted.allocation_before(position)
         if before and (is_next or self.cursor.replaying):
             return replace(before)
         return AllocationTracker()
 
     def _remember(self, event: Event, digest: int, position: float | None, run: Run) -> None:
-        cursor, previous = self.cursor, self.cursor.position
-        # More are needed where there is no clock to go by, or retries put events out of order.
-        factor = 20 if not run.has_clock else 1 if cursor.has_offsets else 8
-        self._kept_hashes = self.runs.kept_hashes * factor
         if not run.has_clock:
-            last = run.counted.ranges[-1].last if run.counted.ranges else -2
-            if event.kind == "pause":
-                run.note_pause(digest, last)
-            run.counted.keep_alike(digest)
-            previous = last if previous == last else None
-            position = last + (2 if previous is None else 1)
-        elif position is None:
-            return
-        elif previous is not None and previous < position:
+            self._remember_in_sequence(event, digest, run)
+        elif position is not None:
+            self._remember_in_range(event, digest, position, run)
+        elif event.kind == "failure":
+            self._remember_failure(run)
+
+    def _remember_in_sequence(self, event: Event, digest: int, run: Run) -> None:
+        cursor, sequence = self.cursor, run.sequence or EventSequence()
+        after = None if cursor.position is None or not run.sequence else int(cursor.position)
+        sequence.add(key_of(digest), event.kind, after, KEYS_FOR_A_HASH * self.runs.kept_hashes)
+        run.sequence, cursor.position = sequence, sequence.end - 1
+
+    def _remember_in_range(self, event: Event, digest: int, position: float, run: Run) -> None:
+        cursor, previous = self.cursor, self.cursor.position
+        # More are needed where retries put events out of order.
+        self._kept_hashes = self.runs.kept_hashes * (1 if cursor.has_offsets else 8)
+        if previous is not None and previous < position:
             silence = position - previous
             if run.observed.may_lack_before(silence, event.gc_id):
                 run.observed.note_suspect_silence(silence)

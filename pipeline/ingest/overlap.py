@@ -5,13 +5,14 @@ from itertools import pairwise
 from msgspec import Struct
 
 from pipeline.ingest.clocks import DISORDER_SECONDS, EndTime
-from pipeline.ingest.counted import EDGE_HASHES, FIRST_HASHES, event_hash
+from pipeline.ingest.counted import event_hash
 from pipeline.ingest.observed import NEAR_IDS
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
 from pipeline.model.event import Event
 from pipeline.parsers.items import JvmSetup, RunMarker
 
+MAX_WAITING_EVENTS = 256  # or as many as a run keeps hashes of
 MISSES = 2  # events with no match between them, that a run would have logged but did not
 HITS = 8  # events in a row that pass its Bloom filter, which is as good as one known hash
 SURE_COLLECTIONS = 5  # that must match in a run where one may match by chance
@@ -21,50 +22,25 @@ class RunMatch(Struct, array_like=True):
     """How the waiting events compare with one run's."""
 
     position: float | None = None  # of the latest
-    follows_match: bool = False
     matches: int = 0
     misses: int = 0  # since the latest match
     hits: int = 0  # since that, or the latest event that the run lacks
     collections: int = 0  # the pauses or cycles among the matches
-    in_row: int = 0  # with no clock, events that came in their old order. It stays once it is sure.
-    unbroken: int = 0  # how many of the latest events came in that order
 
     def note(self, event: Event, digest: int, position: float, run: Run) -> None:
         counted = run.has_counted(event, digest, position)
-        is_hit = counted is None and bool(run.counted.is_in_filter(digest, position))
-        is_next = position - 1 == self.position
-        self.hits += is_hit
-        self.unbroken = 0 if counted is False else self.unbroken + 1 if is_next else 1
-        if not (run.has_clock or self.is_in_order):
-            # A filter passes most of a steady log, so it only confirms what hashes have begun.
-            before = self.in_row if is_next else 0
-            self.in_row = before + 1 if counted or (is_hit and before >= EDGE_HASHES) else 0
+        self.hits += counted is None and bool(run.counted.is_in_filter(digest, position))
         if counted or self.hits == HITS:
-            # Sizes and durations do recur, so with no clock it takes two known events in a row.
-            self.matches += run.has_clock or (self.follows_match and is_next)
+            self.matches += 1
             self.collections += _is_collection(event, run)
-            self.follows_match, self.misses, self.hits = True, 0, 0
+            self.misses = self.hits = 0
         elif counted is False:
             self.hits = 0  # or chance alone would add up to a match
             # A copy may go on with a new event that has the run's last stamp.
-            is_last = run.has_clock and not run.counted.is_before_last_stamp(position)
+            is_last = not run.counted.is_before_last_stamp(position)
             if _would_have(run, event, position) and not (self.matches and is_last):
-                self.follows_match, self.misses = False, self.misses + 1
+                self.misses += 1
         self.position = position
-
-    @property
-    def is_in_order(self) -> bool:
-        return self.in_row >= SURE_COLLECTIONS
-
-    @property
-    def is_at_start(self) -> bool:
-        """With no clock, the latest events are the run's first few, so a replay may have begun."""
-        return self.position == self.unbroken - 1 and self.unbroken <= FIRST_HASHES
-
-    def is_at_end_of(self, run: Run) -> bool:
-        """With no clock, what follows a copy's end is new, however like an old event it is."""
-        is_sure = self.is_in_order and self.follows_match and not run.has_clock
-        return is_sure and self.position == run.counted.ranges[-1].last
 
     @property
     def differs(self) -> bool:
@@ -73,8 +49,7 @@ class RunMatch(Struct, array_like=True):
     def may_agree_again(self, run: Run, goes_on: bool) -> bool:
         """The run may lack a few of its own lines. Only where no match is chance can that show."""
         is_chance = self.may_be_chance(run) or (run.origin is None and run.setup.hides_pauses)
-        least_matches = 1 if run.has_clock else SURE_COLLECTIONS
-        return (self.matches >= least_matches or goes_on) and not is_chance
+        return (self.matches > 0 or goes_on) and not is_chance
 
     def ends_before(self, position: float, run: Run) -> bool:
         """An undated run's files are joined by a guess, so its next range may be another JVM's."""
@@ -96,17 +71,8 @@ class RunMatch(Struct, array_like=True):
         return run.counted.is_before_last_stamp(uptime) and not self.ends_before(uptime, run)
 
     def proves(self, run: Run, reading: Run | None, is_retry: bool) -> bool:
-        """With no clock, one known event is enough where two files share just a line.
-
-        Not between runs that each have a header: those of a crash loop share a pause now and then.
-        """
-        is_restart = _are_two_jvms(reading, run)
-        if self.differs or (is_restart and self.may_be_chance(run) and not is_retry):
-            return False
-        if self.matches > self.misses:
-            return True
-        edges = [edge for counted in run.counted.ranges for edge in (counted.first, counted.last)]
-        return not (run.has_clock or is_restart) and self.follows_match and self.position in edges
+        is_chance = _are_two_jvms(reading, run) and self.may_be_chance(run) and not is_retry
+        return self.matches > self.misses and not (self.differs or is_chance)
 
 
 class PendingRestart(Struct, omit_defaults=True):
@@ -147,8 +113,8 @@ class Overlap(Struct, omit_defaults=True):
     restart: PendingRestart | None = None
 
     def is_full(self, limit: int) -> bool:
-        """Events that have begun to differ, or to repeat a run's start, get as long again."""
-        is_in_doubt = any(match.misses or match.is_at_start for match in self.runs.values())
+        """Events that have begun to differ get as long again."""
+        is_in_doubt = any(match.misses for match in self.runs.values())
         return len(self.events) >= (2 * limit if is_in_doubt else limit)
 
     def compare(self, event: Event, ended: EndTime, index: RunIndex) -> bool:
@@ -162,13 +128,12 @@ class Overlap(Struct, omit_defaults=True):
             return False
         for run in self._compared(index):
             comparison = self.runs[run.id]
-            position = run.locate(digest, ended, comparison.position)
+            position = run.position(ended)
             if position is None:  # an event with no stamp goes with its neighbours
                 is_inside = True
-            elif comparison.ends_before(position, run) or comparison.is_at_end_of(run):
+            elif comparison.ends_before(position, run):
                 return False
-            # With no clock, events that the run lacks may number more than the rest of it.
-            elif run.counted.range_at(position) or (comparison.misses and not run.has_clock):
+            elif run.counted.range_at(position):
                 is_inside = True
                 comparison.note(event, digest, position, run)
                 if comparison.differs and not comparison.may_agree_again(run, self.goes_on):
@@ -204,7 +169,7 @@ class Overlap(Struct, omit_defaults=True):
             match = self.runs[run.id]
             is_chance = _are_two_jvms(reading, run) and match.may_be_chance(run)
             agrees = not match.misses or (self.goes_on and not match.differs)
-            if run.has_clock and agrees and not is_chance:
+            if agrees and not is_chance:
                 return run
         return None
 

@@ -4,28 +4,28 @@ Nearly every event goes on from the one before it, and is counted at once. An ev
 `Overlap` if it falls in counted time, or if its stamp jumps. The events after it then show whether
 it is a copy, the start of another run, or a line with a wild stamp. If they may be a retry of a
 run's end, the restart that follows them waits too, as a `PendingRestart`.
+
+A log with no clock is left to `SequenceFilter`.
 """
 
 from msgspec import json
 
 from pipeline.ingest.clocks import DISORDER_SECONDS, NO_STAMP, EndTime
-from pipeline.ingest.counted import FIRST_HASHES, event_hash
+from pipeline.ingest.counted import event_hash
 from pipeline.ingest.event_counter import Break, Cursor
-from pipeline.ingest.overlap import SURE_COLLECTIONS, Overlap, PendingRestart, RunMatch
-from pipeline.ingest.partial_copies import missing_pauses, retried_events
+from pipeline.ingest.overlap import MAX_WAITING_EVENTS, Overlap, PendingRestart, RunMatch
+from pipeline.ingest.partial_copies import missing_pauses
 from pipeline.ingest.result import Arrival
 from pipeline.ingest.run import Run
-from pipeline.ingest.run_chooser import RunChooser
 from pipeline.ingest.run_index import NEIGHBOUR_RUNS, RunIndex
+from pipeline.ingest.sequence_filter import SequenceFilter
 from pipeline.model.event import Event
 from pipeline.parsers.items import JvmSetup, RunMarker
 
-MAX_WAITING_EVENTS = 256  # or as many as a run keeps hashes of
-LEAST_IN_ROW = 2  # known events that show a retry in a log with no clock
 MAX_PENDING_ITEMS = 32  # more than an exit and a header give
 
 
-class RepeatFilter(RunChooser):
+class RepeatFilter(SequenceFilter):
     def __init__(self, cursor: Cursor, runs: RunIndex, arrival: Arrival | None) -> None:
         super().__init__(cursor, runs, arrival)
         if self.run and cursor.is_furthest and cursor.position is not None:
@@ -36,7 +36,9 @@ class RepeatFilter(RunChooser):
 
     @property
     def is_replaying(self) -> bool:
-        overlap = self.cursor.overlap
+        overlap, stretch = self.cursor.overlap, self.cursor.stretch
+        if stretch and not stretch.awaits_anchor:
+            return bool(self._matcher.repeated(stretch, is_cut_off=True))
         return bool(self._proven_copy(overlap)) if overlap else self.cursor.replaying
 
     def take(self, event: Event) -> None:
@@ -49,8 +51,12 @@ class RepeatFilter(RunChooser):
             if not restart.runs or restart.is_copy(self.runs):
                 self._release(overlap)
             return
-        if not (overlap and self._extend_overlap(overlap, event, ended)):
-            self._take_first(event, ended, digest)
+        if overlap is None or not self._extend_overlap(overlap, event, ended):
+            if ended == NO_STAMP and self._has_no_clock(digest):
+                self._take_unstamped(event, digest)
+            else:
+                self._end_stretch()
+                self._take_first(event, ended, digest)
         if self.cursor.next_break:
             self._reach_break(1)
 
@@ -59,7 +65,7 @@ class RepeatFilter(RunChooser):
             return
         cursor = self.cursor
         cursor.setup = setup
-        if self.run and not (cursor.in_header or cursor.in_new_file or cursor.overlap):
+        if self.run and not (cursor.in_header or cursor.in_new_file or cursor.waiting):
             self.join(self.run)
 
     def mark(self, marker: RunMarker) -> None:
@@ -93,7 +99,9 @@ class RepeatFilter(RunChooser):
 
     def settle(self) -> None:
         """The log is quiet. Events that only look like a copy go on waiting, lest they be lost."""
-        if overlap := self.cursor.overlap:
+        if stretch := self.cursor.stretch:
+            self._settle_stretch(stretch)
+        elif overlap := self.cursor.overlap:
             if run := self._proven_copy(overlap):
                 # A JVM that has failed may send nothing more, and its alert can't wait.
                 has_failed = any(event.kind == "failure" for event in overlap.events)
@@ -110,12 +118,12 @@ class RepeatFilter(RunChooser):
         """Count or drop the events that wait."""
         while overlap := self.cursor.overlap:
             self._release(overlap, following)
+        self._end_stretch()
         self.interrupt()
 
     def _release(self, overlap: Overlap, following: EndTime | None = None) -> None:
         """What waited behind the overlap is then read as usual, and may have to wait again."""
         self.cursor.overlap = None
-        self._count_before_replay(overlap)
         self._decide(overlap, following)
         self.interrupt()
         if restart := overlap.restart:
@@ -126,17 +134,6 @@ class RepeatFilter(RunChooser):
                     self.mark(item)
             for event in restart.events:
                 self.take(event)
-
-    def _count_before_replay(self, overlap: Overlap) -> None:
-        """A shipper with no offsets may send a log again while new, alike events still wait."""
-        run, events = self._reading(), overlap.events
-        if run is None or run.has_clock or self.cursor.has_offsets:
-            return
-        match = overlap.runs.get(run.id)
-        if match and match.position and FIRST_HASHES <= match.unbroken < len(events):
-            overlap.events = events[-match.unbroken :]
-            self._count_as_new(Overlap(events[: -match.unbroken]), None)
-            self.cursor.position = match.position - match.unbroken
 
     def _hold_back(self, item: RunMarker | JvmSetup) -> bool:
         """Have it wait in a `PendingRestart`, or else return False."""
@@ -159,13 +156,9 @@ class RepeatFilter(RunChooser):
         cursor, events = self.cursor, overlap.events
         first, ended = events[0], EndTime.of(events[0])
         proven = self._proven_copy(overlap)
-        match = overlap.runs[proven.id] if proven else RunMatch()
-        cursor.matched_collections = match.collections
+        cursor.matched_collections = overlap.runs[proven.id].collections if proven else 0
         if run := proven or self._retried(first):
-            is_over = match.is_at_end_of(run)  # before the copy adds to the run
             self._replay(events, run)
-            if is_over:
-                cursor.replaying, cursor.after_break = False, True
         elif run := overlap.presumed_copy_of(self.runs, self._reading()):
             self.result.unverified += len(events)
             self._replay(events, run)
@@ -183,37 +176,22 @@ class RepeatFilter(RunChooser):
             first, ended, () if ended == NO_STAMP else overlap.ruled_out(self.runs)
         )
         # A file with nothing but failures has no neighbours to show that it was read before.
-        is_alone = following is None and ended == NO_STAMP and run.has_clock
+        is_alone = following is None and ended == NO_STAMP
         ranges = run.counted.ranges
         has_failed = is_alone and ranges and run.counted.has_failure_from(ranges[-1].last)
-        may_hold_retry = not (run.has_clock or self.cursor.has_offsets)
-        in_row = SURE_COLLECTIONS if run.has_alike_pauses else LEAST_IN_ROW
-        retried = retried_events(overlap.events, run, in_row) if may_hold_retry else ()
-        for n, event in enumerate(overlap.events):
+        for event in overlap.events:
             digest = event_hash(event, ended := EndTime.of(event))
-            is_known = run.knows(digest, ended) if run.has_clock else n in retried
-            if is_known or (has_failed and event.kind == "failure"):
+            if ended == NO_STAMP and not run.has_clock:
+                self._take_unstamped(event, digest)
+                continue
+            self._end_stretch()
+            if run.knows(digest, ended) or (has_failed and event.kind == "failure"):
                 self.result.repeats.append(event)
             else:
                 self.count(event, ended, digest, run)
 
     def _proven_copy(self, overlap: Overlap) -> Run | None:
-        run = overlap.proven_copy_of(self.runs, self._reading(), self.cursor.has_offsets)
-        return run if run and self._is_more_than_alike(overlap, run) else None
-
-    def _is_more_than_alike(self, overlap: Overlap, run: Run) -> bool:
-        """With neither a clock nor GC ids, new events may look like a copy. Their order tells."""
-        events, is_in_order = overlap.events, overlap.runs[run.id].is_in_order
-        if run.has_clock or any(event.gc_id is not None for event in events):
-            return True
-        if self.cursor.has_offsets or not self._is_within_file():
-            return is_in_order or not run.has_alike_pauses
-        if is_in_order and overlap.runs[run.id].unbroken == len(events):
-            return True
-        # A retry may wait among new events. The alike ones would be dropped with it.
-        if run.has_alike_pauses or not (is_in_order or _distinct_pauses(events) <= 1):
-            return False
-        return not missing_pauses(events, run, self.cursor.position)
+        return overlap.proven_copy_of(self.runs, self._reading(), self.cursor.has_offsets)
 
     def _retried(self, event: Event) -> Run | None:
         """With no offsets, a known event begins a retry, which may bring some that had failed."""
@@ -241,7 +219,9 @@ class RepeatFilter(RunChooser):
         self.interrupt()
         if run is None:
             suspects = self._suspects(event, ended, digest)
-        elif (position := run.locate(digest, ended, cursor.position)) is None:
+        elif not run.has_clock:
+            suspects = self._neighbours(ended, digest, run)
+        elif (position := run.position(ended)) is None:
             suspects = []
             # An event with no stamp goes with its neighbours.
             if cursor.replaying and not self._is_new_failure(event, run):
@@ -249,7 +229,7 @@ class RepeatFilter(RunChooser):
                 return
         elif cursor.replaying:
             is_counted = run.counted.range_at(position)
-            suspects = [run] if is_counted else self._neighbours(event, ended, digest, run)
+            suspects = [run] if is_counted else self._neighbours(ended, digest, run)
         else:
             suspects = self._suspects_in_run(event, ended, digest, position, run)
         entered = self.runs.entered(cursor.position, ended) if run and run.is_undated else []
@@ -286,10 +266,8 @@ class RepeatFilter(RunChooser):
         return waits
 
     def _compare_with(self, runs: list[Run], overlap: Overlap, event: Event, end: EndTime) -> bool:
-        own = RunMatch(self.cursor.position, follows_match=True)
-        if overlap.goes_on:  # so one more event in its old place is proof enough
-            own.collections = self.cursor.matched_collections
-            own.in_row = max(own.collections, SURE_COLLECTIONS - 1)
+        collections = self.cursor.matched_collections if overlap.goes_on else 0
+        own = RunMatch(self.cursor.position, collections=collections)
         overlap.runs = {run.id: own if run is self.run else RunMatch() for run in runs}
         return overlap.compare(event, end, self.runs)
 
@@ -304,19 +282,11 @@ class RepeatFilter(RunChooser):
         """The runs that may have counted an event that goes on from a new one."""
         cursor, counted = self.cursor, run.has_counted(event, digest, position)
         is_next = cursor.is_furthest and position >= (cursor.position or 0) - DISORDER_SECONDS
-        is_known = counted or (counted is None and not (is_next and run.has_clock))
-        if not run.has_clock:
-            # Two events of one file may be alike, and durations alone often are.
-            range_at = run.counted.range_at
-            is_own = cursor.has_offsets and range_at(position) is range_at(cursor.position or 0)
-            is_known = is_known and bool(event.heap or event.thread) and not is_own
-        return [run] if is_known else self._neighbours(event, ended, digest, run)
+        is_known = counted or (counted is None and not is_next)
+        return [run] if is_known else self._neighbours(ended, digest, run)
 
-    def _neighbours(self, event: Event, ended: EndTime, digest: int, run: Run) -> list[Run]:
+    def _neighbours(self, ended: EndTime, digest: int, run: Run) -> list[Run]:
         """Other runs that know the event. If its first file was late, one JVM has two runs."""
-        is_distinct = run.has_clock or (event.kind == "pause" and event.heap)
-        if len(self.runs.runs) == 1 or not is_distinct:
-            return []
         return [r for r in self.runs.knowing(digest, ended, NEIGHBOUR_RUNS) if r is not run]
 
     def _suspects(self, event: Event, ended: EndTime, digest: int) -> list[Run]:
@@ -353,12 +323,12 @@ class RepeatFilter(RunChooser):
         self.join(run).has_header |= cursor.in_header
         cursor.in_header = cursor.in_new_file = False
         cursor.replaying = True
-        missing = missing_pauses(events, run, cursor.position)
+        missing = missing_pauses(events, run)
         for n, event in enumerate(events):
             digest = event_hash(event, ended := EndTime.of(event))
-            position, previous = run.locate(digest, ended, cursor.position), cursor.position
+            position, previous = run.position(ended), cursor.position
             if position is not None and self._is_repeat(event, digest, position, run, n in missing):
-                if run.has_clock and previous is not None:
+                if previous is not None:
                     run.counted.cover(previous, position)
                 cursor.last, cursor.position = ended, position
                 cursor.replaying, cursor.after_break = True, False
@@ -378,10 +348,6 @@ class RepeatFilter(RunChooser):
     def _is_new_failure(self, event: Event, run: Run) -> bool:
         """A copy may have the JVM's last words, where what was counted ends just short of them."""
         position = self.cursor.position
-        if event.kind != "failure" or position is None or not run.has_clock:
+        if event.kind != "failure" or position is None:
             return False
         return not run.counted.has_failure_from(position)
-
-
-def _distinct_pauses(events: list[Event]) -> int:
-    return len({event_hash(event, NO_STAMP) for event in events if event.kind == "pause"})

@@ -14,6 +14,7 @@ from pipeline.ingest.counted import ROUNDING_SECONDS, CountedEvents
 from pipeline.ingest.counters import CounterDeltas
 from pipeline.ingest.ergonomics import ASSUMED_CPUS, concurrent_workers_of, cpus_of
 from pipeline.ingest.observed import ObservedTime
+from pipeline.ingest.sequence import EventSequence, key_of
 from pipeline.model.event import Event
 from pipeline.model.jvm import CpusSource, Jvm
 from pipeline.model.labels import Source, Tags
@@ -25,15 +26,12 @@ RETIRED_HASHES = 16
 # Of a stamp at a rotation. With more, another JVM's file would often pass for the next one.
 STEP_BACK_SECONDS = 0.05
 MAX_PAUSES_AT_SAFEPOINT = 5  # a JVM that is short of memory collects several times in one
-ALIKE_WEIGHT = 0.01  # of the latest pause, in a moving average
-MAX_ALIKE_SHARE = 1.5 * ALIKE_WEIGHT  # one alike pause is chance, and two close together are not
-SHORT_RETRY_EVENTS = 8  # a pause that is like one of the latest few may be a retry that was missed
 
 
 class Run(Struct, omit_defaults=True):
     """A position is a time on the run's own clock: uptime if the log has it, else the date.
 
-    In a log with neither, counted events are placed by their number.
+    A log with neither has a `sequence` in place of counted ranges.
     """
 
     id: str  # from its first event, so the same log has the same id wherever it is read
@@ -48,8 +46,8 @@ class Run(Struct, omit_defaults=True):
     exited: bool = False
     most_workers: int = 0  # of any concurrent phase
     events: int = 0
-    alike_share: float = 0.0  # of its recent pauses, those that had the hash of an earlier one
     counted: CountedEvents = field(default_factory=CountedEvents)
+    sequence: EventSequence | None = None
     observed: ObservedTime = field(default_factory=ObservedTime)
 
     by_uptime: bool | None = None
@@ -105,16 +103,6 @@ class Run(Struct, omit_defaults=True):
         are_on = self.has_safepoints and self.pauses_since_safepoint <= MAX_PAUSES_AT_SAFEPOINT
         return are_on and position > self.lacks_safepoints_until
 
-    @property
-    def has_alike_pauses(self) -> bool:
-        """With no clock, a steady JVM logs the very same line again and again."""
-        return self.alike_share > MAX_ALIKE_SHARE
-
-    def note_pause(self, digest: int, last_position: float) -> None:
-        earlier = self.counted.hashes.get(digest)
-        is_alike = earlier is not None and last_position - earlier > SHORT_RETRY_EVENTS
-        self.alike_share += ALIKE_WEIGHT * (is_alike - self.alike_share)
-
     def note_safepoint(self, position: float | None) -> None:
         if self.pauses_since_safepoint > MAX_PAUSES_AT_SAFEPOINT:
             reached = self.observed.last or 0.0, position or 0.0
@@ -161,25 +149,15 @@ class Run(Struct, omit_defaults=True):
             return wall - self.origin
         return uptime
 
-    def locate(self, digest: int, ended: EndTime, previous: float | None) -> float | None:
-        """Where an event would stand among the counted ones, if it came after `previous`."""
-        if self.by_uptime is not None:
-            return self.position(ended)
-        # Alike events share a hash, so try the next position and the first before the hash's own.
-        counted, following = self.counted, 0 if previous is None else previous + 1
-        following += not counted.range_at(following)  # the next range, if one ends here
-        if counted.may_have_at(digest, following):
-            return following
-        if counted.has_at(digest, 0):
-            return 0
-        return counted.hashes.get(digest, None if previous is None else previous + 1)
-
     def knows(self, digest: int, ended: EndTime) -> bool:
-        """Whether it remembers this very event."""
+        """Whether it remembers this very event, at this time."""
         hashes = self.counted.hashes
-        if self.by_uptime is None:
-            return digest in hashes or self.counted.has_at(digest, 0)
         return digest in hashes and hashes[digest] == self.position(ended)
+
+    def has_hash(self, digest: int) -> bool:
+        if self.sequence:
+            return key_of(digest) in self.sequence.keys
+        return digest in self.counted.hashes
 
     def may_go_on_with(self, event: Event, ended: EndTime) -> bool:
         """Whether a new event lies so near the end of a counted range that it may be the next."""
@@ -191,8 +169,6 @@ class Run(Struct, omit_defaults=True):
 
     def has_counted(self, event: Event, digest: int, position: float) -> bool | None:
         """None if it lies in counted time, where nothing else is remembered of it."""
-        if not self.has_clock and self.counted.has_at(digest, position):
-            return True
         counted, observed = self.counted.has(digest, position), self.observed
         if counted is not None:
             return counted

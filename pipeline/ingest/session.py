@@ -106,8 +106,8 @@ class ParserSession(Struct, omit_defaults=True):
     @property
     def holding(self) -> bool:
         """Whether `settle` has something to release."""
-        overlap, jstat = self.cursor.overlap, self.cursor.jstat
-        in_doubt = overlap and not overlap.awaits_proof
+        waiting, jstat = self.cursor.waiting, self.cursor.jstat
+        in_doubt = waiting and not waiting.awaits_proof
         return bool(in_doubt or self.reader.holding or (jstat and jstat.suspect))
 
     @property
@@ -132,7 +132,8 @@ class ParserSession(Struct, omit_defaults=True):
     def overlaps(self, start: FileStart, runs: RunIndex) -> bool:
         """Whether a file that starts so begins before this session's end."""
         held = [event_hash(event, EndTime.of(event)) for event in self.reader.held]
-        if start.digest in held or any(start.digest in run.counted.hashes for run in runs.runs):
+        digest = start.digest
+        if digest is not None and (digest in held or any(r.has_hash(digest) for r in runs.runs)):
             return True
         run = runs.get(self.cursor.run)
         position = run.position(start.ended) if run else None
@@ -146,7 +147,7 @@ class ParserSession(Struct, omit_defaults=True):
         if isinstance(self.reader.current, JstatReader):  # an idle JVM's rows are all alike
             return 0
         run = runs.get(self.cursor.run)
-        least = SURE_COLLECTIONS if run and run.has_alike_pauses else 1
+        least = SURE_COLLECTIONS if run and run.sequence and run.sequence.has_alike_pauses else 1
         for end in range(least, len(checksums) + 1) if tail else ():
             if checksums[max(end - len(tail), 0) : end] == tail[-end:]:
                 # Lines of detail recur, so they may agree by chance after a new event.

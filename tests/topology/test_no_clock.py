@@ -4,9 +4,8 @@ import random
 
 import pytest
 
-from pipeline.ingest import counted
 from tests.support.corpus import analyzed
-from tests.support.rotated import in_stream, lines_of, shipped
+from tests.support.rotated import BANNER, in_stream, lines_of, shipped
 from tests.support.stages import Stages
 
 
@@ -50,13 +49,52 @@ def test_a_copy_of_a_long_log_adds_only_what_follows_the_log_s_end(durations, n_
     assert (len(stages.pauses()), len(stages.jvms())) == (3000, 1)
 
 
-def test_a_copy_may_be_so_long_that_the_bloom_filters_hold_only_a_sample(monkeypatch):
-    monkeypatch.setattr(counted, "FILTER_BYTES_PER_HASH", 1)
-    lines = steady(9000, 12_000)
+@pytest.mark.parametrize("durations", [30, 9000])
+@pytest.mark.parametrize("copied", [slice(None), slice(700, 1500), slice(5000, None)], ids=str)
+def test_a_copy_may_begin_among_events_of_which_only_anchors_are_left(durations, copied):
+    lines = steady(durations, 9000)
     stages = Stages(2e9)
-    for inode, name in enumerate(("gc.log", "gc.log.bak")):
-        stages.send(shipped(name, lines, inode), batch=1000).settle().wait(5)
-    assert len(stages.pauses()) == 12_000
+    for inode, (name, part) in enumerate([("gc.log", lines), ("gc.log.bak", lines[copied])]):
+        stages.send(shipped(name, part, inode), batch=1000).settle().wait(5)
+    assert len(stages.wait(86_400).pauses()) == 9000
+
+
+def test_state_is_level_however_long_the_log():
+    def state_bytes(n_pauses):
+        stages = Stages(2e9).send(steady(9000, n_pauses), key=b"k", batch=1000).settle()
+        return sum(map(len, stages.stored["feeds"].values()))
+
+    assert state_bytes(20_000) < 1.2 * state_bytes(3000) < 30_000
+
+
+@pytest.mark.parametrize("durations", [30, 300])
+@pytest.mark.parametrize("missing", [1, 40])
+@pytest.mark.parametrize("order", [1, -1], ids=["the log", "its copy"])
+def test_a_steady_log_or_its_copy_may_lack_lines(durations, missing, order):
+    lines = steady(durations, 1200)
+    first, second = [lines[:500] + lines[500 + missing :], lines][::order]
+    assert len(in_stream(("gc.log", first), ("gc.log.bak", second), apart=5).pauses()) == 1200
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["the log", "its copy"])
+def test_either_may_have_only_every_other_line(order):
+    lines = lines_of("jdk8-parallel-steady-verbose")[:250]
+    first, second = [lines[::2], lines][::order]
+    assert len(in_stream(("gc.log", first), ("gc.log.bak", second), apart=5).pauses()) == 250
+
+
+def test_a_file_s_last_pause_counts_after_a_long_file_has_overtaken_it(tmp_path):
+    lines = steady(300, 10_000)
+    (tmp_path / "gc.log.1").write_text("\n".join(lines[:1000]) + "\n")
+    (tmp_path / "gc.log").write_text("\n".join(lines[1000:]) + "\n")
+    assert analyzed([tmp_path])["summary"]["pause_count"] == 10_000
+
+
+def test_each_run_of_a_crash_loop_counts_though_their_pauses_are_alike():
+    lines = steady(300, 2000)
+    log = [line for first in range(0, 2000, 10) for line in (BANNER, *lines[first : first + 10])]
+    stages = in_stream(("gc.log", log), ("gc.log.bak", log), apart=5)
+    assert (len(stages.pauses()), len(stages.jvms())) == (2000, 200)
 
 
 @pytest.mark.parametrize("durations", [300, 9000])
@@ -81,10 +119,33 @@ def test_a_retry_takes_with_it_none_of_the_alike_pauses_that_come_right_after_it
     assert counted_with_no_offsets([first, first[20:40], later]) == 200
 
 
-@pytest.mark.parametrize("durations", [300, 900, 9000])
+@pytest.mark.parametrize("durations", [30, 300, 9000])
 def test_a_shipper_with_no_offsets_may_send_a_long_log_again_from_its_start(durations):
     lines = steady(durations, 3400)
-    assert counted_with_no_offsets([lines[:3000], lines]) == 3400
+    assert counted_with_no_offsets([lines[:3000], lines]) == counted_with_no_offsets([lines])
+
+
+@pytest.mark.parametrize("durations", [300, 9000])
+def test_it_may_break_off_and_go_on_with_new_lines(durations):
+    lines = steady(durations, 1500)
+    assert counted_with_no_offsets([lines[:1200], lines[:600], lines[1200:]]) == 1500
+
+
+def test_new_lines_are_not_lost_where_it_breaks_off_among_forgotten_events():
+    lines = steady(9000, 3400)
+    assert 3400 <= counted_with_no_offsets([lines[:3000], lines[:600], lines[3000:]]) <= 3410
+
+
+@pytest.mark.parametrize("durations", [300, 9000])
+def test_a_steady_jvm_s_retries_count_once(durations):
+    lines, chance = steady(durations, 1500), random.Random(1)
+    batches = [lines[first : first + 20] * chance.choice([1, 1, 2]) for first in range(0, 1500, 20)]
+    assert counted_with_no_offsets(batches) == 1500
+
+
+def test_a_jvm_with_only_three_durations_loses_none_after_its_first_pauses():
+    lines = steady(3, 1000)
+    assert counted_with_no_offsets([lines]) - counted_with_no_offsets([lines[:50]]) == 950
 
 
 @pytest.mark.parametrize("size", [2, 5, 30])

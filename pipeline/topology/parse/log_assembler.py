@@ -245,7 +245,7 @@ class LogAssembler:
         self._read(session, lines)
         # With no offsets, only their events show that lines have come before.
         is_new = any(result.size or not result.repeats for result in self.results[earlier:])
-        if is_new and not session.cursor.overlap:
+        if is_new and not session.cursor.waiting:
             self.stream.new_line_at = self.clock.now
 
     def _read_late(self, file: StreamFile, lines: list[Line]) -> None:
