@@ -23,6 +23,7 @@ from pipeline.parsers.flags import size_flag
 from pipeline.parsers.items import JvmSetup
 
 RETIRED_HASHES = 16
+RETIRED_KEYS = 320
 # Of a stamp at a rotation. With more, another JVM's file would often pass for the next one.
 STEP_BACK_SECONDS = 0.05
 MAX_PAUSES_AT_SAFEPOINT = 5  # a JVM that is short of memory collects several times in one
@@ -194,6 +195,8 @@ class Run(Struct, omit_defaults=True):
         if self.source != "jstat":  # only its start tells its next rows from another JVM's
             self.clock_sync = None
         self.counted.thin(RETIRED_HASHES)
+        if self.sequence:
+            self.sequence.thin(RETIRED_KEYS)
 
     def _start(self) -> float | None:
         """In a log with only dates, its first event stands in, so that runs have an order."""

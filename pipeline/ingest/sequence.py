@@ -5,7 +5,9 @@ whole. Of those between, only anchors are: a sample of the stretches of twelve e
 their content, so that a copy meets the same ones wherever it begins.
 """
 
+import math
 from collections import Counter
+from collections.abc import Sequence
 from hashlib import blake2b
 
 from msgspec import Struct, field
@@ -46,12 +48,13 @@ class Stretch(Struct, omit_defaults=True):
     awaits_anchor: bool = False  # they may be among the forgotten ones
     is_refuted: bool = False  # they should have met an anchor, and did not
     awaits_proof: bool = False  # so no timer decides on them, but only the events that follow
+    since: float | None = None  # when a worker first left them waiting
     events: list[Event] = []
     keys: bytes = b""
 
     @property
-    def kinds(self) -> list[str]:
-        return [event.kind for event in self.events]
+    def has_failure(self) -> bool:
+        return any(event.kind == "failure" for event in self.events)
 
     def add(self, event: Event, key: bytes) -> None:
         self.events.append(event)
@@ -59,7 +62,7 @@ class Stretch(Struct, omit_defaults=True):
 
     def take(self, n_events: int) -> list[Event]:
         first, self.events = self.events[:n_events], self.events[n_events:]
-        self.keys = self.keys[n_events * KEY_BYTES :]
+        self.keys, self.since = self.keys[n_events * KEY_BYTES :], None
         return first
 
 
@@ -91,7 +94,21 @@ class EventSequence(Struct, omit_defaults=True):
         self.alike_shares[kind] = share + weight * ((key in recent) - share)
         self.keys += key
         if self._n_kept >= 2 * FIRST_EVENTS + min(keep, MAX_LATEST_EVENTS):
-            self._forget(FIRST_EVENTS, max_anchors=keep // 4)
+            self.thin(keep)
+
+    def thin(self, keep: int) -> None:
+        """Keep at most the `keep` latest events, and a quarter as many anchors."""
+        until = max(self._n_kept - min(keep, MAX_LATEST_EVENTS), FIRST_EVENTS)
+        for index in range(FIRST_EVENTS, until):
+            end = index + ANCHOR_EVENTS
+            checksum = _checksum(self.keys[index * KEY_BYTES : end * KEY_BYTES])
+            if checksum % self.stride == 0:
+                self.anchors[checksum] = end + self.forgotten
+        del self.keys[FIRST_EVENTS * KEY_BYTES : until * KEY_BYTES]
+        self.forgotten += until - FIRST_EVENTS
+        while len(self.anchors) > keep // 4:
+            self.stride *= 2
+            self.anchors = {c: end for c, end in self.anchors.items() if c % self.stride == 0}
 
     def has_at(self, keys: bytes, position: int) -> bool:
         return not self.forgotten_from(position) and self.keys.startswith(keys, self._at(position))
@@ -120,17 +137,24 @@ class EventSequence(Struct, omit_defaults=True):
         is_cut = position == FIRST_EVENTS and self.forgotten > 0
         return is_cut or position in (0, self.end) or position in self.breaks
 
-    def may_be_chance(self, keys: bytes, kinds: list[str], tries: int) -> bool:
+    def may_be_chance(self, keys: bytes, events: Sequence[Event], tries: int) -> bool:
         """Whether new events would now and then match like these, in so many tries.
 
         An event is as likely as it has been common, leaving out the match itself. One that has
-        come only once is as likely as it is for an event of its kind to be alike at all.
+        come only once is as likely as it is to be alike at all. `events` may be left empty.
         """
-        expected = float(tries)
-        for (key, kind), n in Counter(zip(_split_keys(keys), kinds, strict=True)).items():
-            others = self.keys.count(key) - 1 + self.alike_shares.get(kind, 0.0)
-            expected *= min(CLUSTERING * others / self._n_kept, 1.0) ** n
+        expected, by_key = float(tries), dict(zip(_split_keys(keys), events, strict=False))
+        for key, n in Counter(_split_keys(keys)).items():
+            others = self.keys.count(key) - 1 + self._alike_share(by_key.get(key))
+            expected *= min(CLUSTERING * max(others, 0) / self._n_kept, 1.0) ** n
         return expected > MAX_FALSE_REPEATS
+
+    def _alike_share(self, event: Event | None) -> float:
+        """A bare duration recurs in any log, and a JVM fails in the same words each time."""
+        if event and event.kind == "failure":
+            return math.inf
+        is_distinctive = event and (event.heap or event.thread or event.gc_id is not None)
+        return self.alike_shares.get(event.kind, 0.0) if event and is_distinctive else 1.0
 
     @property
     def _n_kept(self) -> int:
@@ -139,15 +163,3 @@ class EventSequence(Struct, omit_defaults=True):
     def _at(self, position: int) -> int:
         """Its offset in `keys`, or that of the next event that is remembered."""
         return KEY_BYTES * max(position - self.forgotten, min(position, FIRST_EVENTS))
-
-    def _forget(self, n_events: int, max_anchors: int) -> None:
-        for index in range(FIRST_EVENTS, FIRST_EVENTS + n_events):
-            end = index + ANCHOR_EVENTS
-            checksum = _checksum(self.keys[index * KEY_BYTES : end * KEY_BYTES])
-            if checksum % self.stride == 0:
-                self.anchors[checksum] = end + self.forgotten
-        del self.keys[FIRST_EVENTS * KEY_BYTES : (FIRST_EVENTS + n_events) * KEY_BYTES]
-        self.forgotten += n_events
-        while len(self.anchors) > max_anchors:
-            self.stride *= 2
-            self.anchors = {c: end for c, end in self.anchors.items() if c % self.stride == 0}

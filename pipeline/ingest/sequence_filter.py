@@ -16,6 +16,8 @@ from pipeline.ingest.sequence import ANCHOR_EVENTS, KEY_BYTES, Stretch, key_of
 from pipeline.ingest.sequence_matcher import Match, SequenceMatcher
 from pipeline.model.event import Event
 
+MAX_WAIT_SECONDS = 3  # a copy comes all at once, so by then it has shown itself
+
 
 class SequenceFilter(RunChooser):
     def __init__(self, cursor: Cursor, runs: RunIndex, arrival: Arrival | None) -> None:
@@ -23,6 +25,13 @@ class SequenceFilter(RunChooser):
         self._matcher = SequenceMatcher(cursor, runs)
         if (stretch := cursor.stretch) and not self._matcher.find(stretch.keys):
             stretch.awaits_anchor = True  # another file has made the run forget them since
+
+    def settle_if_overdue(self) -> None:
+        """A log is never quiet if its JVM collects often, or if it has the app's own lines too."""
+        if self.arrival and (stretch := self.cursor.stretch) and not stretch.awaits_proof:
+            stretch.since = stretch.since or self.arrival.now
+            if self.arrival.now - stretch.since >= MAX_WAIT_SECONDS:
+                self._settle_stretch(stretch)
 
     def _has_no_clock(self, digest: int) -> bool:
         """Of an event with no stamp. A log with a clock has some too, such as its failures."""
@@ -52,13 +61,10 @@ class SequenceFilter(RunChooser):
             self._end_stretch()
 
     def _settle_stretch(self, stretch: Stretch) -> None:
-        """The log is quiet. What may be a slow copy goes on waiting, unless the JVM has failed."""
-        match = self._matcher.find(stretch.keys)
-        is_at_start = match and match.start == 0 and match.end < ANCHOR_EVENTS
-        may_begin_copy = is_at_start or self.cursor.in_header
-        is_in_doubt = may_begin_copy and not self._matcher.repeated(stretch)
-        may_wait = "failure" not in stretch.kinds
-        stretch.awaits_proof = may_wait and bool(is_in_doubt or self._presumed_match(stretch))
+        """The JVM may be live, so only what may be the first events of a slow copy waits on."""
+        stretch.awaits_proof = self._matcher.is_in_doubt(stretch) and not stretch.has_failure
+        # With no offsets, new lines may follow a replay that broke off. None of them may be lost.
+        stretch.is_refuted |= stretch.has_failure or not self.cursor.has_offsets
         if not stretch.awaits_proof:
             self._end_stretch()
 

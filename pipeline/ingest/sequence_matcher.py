@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from pipeline.ingest.event_counter import Cursor
@@ -53,14 +54,22 @@ class SequenceMatcher:
             return None
         if match.start == self._next_position(match.run):
             return match  # a copy goes on
-        if self.cursor.in_header and (is_cut_off or match.sequence.is_edge(match.end)):
-            return match  # one of the two files is the beginning of the other
+        if self._begins_copy(stretch, match, is_cut_off):
+            return match
         if self._may_be_other_jvm(match.run) and _may_be_twin(stretch.events):
             return None
         if len(stretch.events) == 1 and not self._may_be_lone_repeat(match, is_cut_off):
             return None  # and by counting such events, a run learns that its events may be alike
-        is_chance = match.sequence.may_be_chance(stretch.keys, stretch.kinds, self._tries(match))
+        is_chance = match.sequence.may_be_chance(stretch.keys, stretch.events, self._tries(match))
         return None if is_chance else match
+
+    def is_in_doubt(self, stretch: Stretch) -> bool:
+        """Whether it may be the first events of a copy, and is too short to tell."""
+        if (match := self.find(stretch.keys)) is None or self.repeated(stretch):
+            return False
+        if self.cursor.in_header:
+            return self._may_follow_header(stretch, match)
+        return match.start == 0 and match.end < ANCHOR_EVENTS
 
     def at_anchor(self, n_waiting: int) -> Match | None:
         """Of as many of the waiting events as fit there, if the latest ones are an anchor."""
@@ -71,8 +80,7 @@ class SequenceMatcher:
             following = self._next_position(run)
             tries = len(sequence.anchors) * (n_waiting + 1 if self._is_after_edge else sequence.end)
             if end - n_waiting == following or not (
-                end > self._others_end(run, sequence)
-                or sequence.may_be_chance(keys, ["pause"] * ANCHOR_EVENTS, tries)
+                end > self._others_end(run, sequence) or sequence.may_be_chance(keys, (), tries)
             ):
                 earliest = following if following is not None and following < end else 0
                 return Match(run, sequence, max(end - n_waiting, earliest), end)
@@ -103,11 +111,31 @@ class SequenceMatcher:
         return self.cursor.after_break or self.cursor.replaying
 
     def _compared(self) -> list[tuple[Run, EventSequence]]:
-        """The cursor's own run comes first, and then the latest."""
-        runs = self.runs.runs[-NEIGHBOUR_RUNS:] if self._is_within_file else self.runs.runs
-        own = self.runs.get(self.cursor.run)
-        others = (run for run in reversed(runs) if run is not own)
-        return [(run, run.sequence) for run in (own, *others) if run and run.sequence]
+        """The likeliest first. After a header, that is the run after the cursor's."""
+        runs, own = self.runs.runs, self.runs.get(self.cursor.run)
+        if self.cursor.in_header:
+            ordered = [self._following_run(), *runs]
+        else:
+            others = reversed(runs[-NEIGHBOUR_RUNS:] if self._is_within_file else runs)
+            ordered = [own, *(run for run in others if run is not own)]
+        return [(run, run.sequence) for run in ordered if run and run.sequence]
+
+    def _following_run(self) -> Run | None:
+        pairs = () if self.cursor.in_new_file else pairwise(self.runs.runs)
+        return next((later for run, later in pairs if run.id == self.cursor.run), None)
+
+    def _begins_copy(self, stretch: Stretch, match: Match, is_cut_off: bool) -> bool:
+        """However few they are, if the events are all that a run or a file has had."""
+        cursor, is_whole_run = self.cursor, match.start == 0 and match.end == match.sequence.end
+        if not cursor.in_header:
+            return cursor.in_new_file and is_whole_run and is_cut_off
+        is_over = is_cut_off or match.sequence.is_edge(match.end)
+        return is_over and self._may_follow_header(stretch, match)
+
+    def _may_follow_header(self, stretch: Stretch, match: Match) -> bool:
+        """Within a file, a header is a restart, unless a copy goes on or a shipper retries."""
+        may_be_retry = not (self.cursor.has_offsets or stretch.has_failure)
+        return self.cursor.in_new_file or match.run is self._following_run() or may_be_retry
 
     def _next_position(self, run: Run) -> int | None:
         """The one after the event that this file had last, if that was this run's."""
@@ -131,10 +159,9 @@ class SequenceMatcher:
         cursor = self.cursor
         if not (cursor.has_offsets or cursor.after_break):
             return match.end == match.sequence.end
+        # A copy has just left off, or left off there for events that the run lacked.
         if cursor.replaying or match.start in match.sequence.breaks[-2:]:
-            return (
-                True  # a copy has just left off, or left off there for events that the run lacked
-            )
+            return True
         return match.is_at_edge and (cursor.after_break or is_cut_off)
 
     def _tries(self, match: Match) -> int:

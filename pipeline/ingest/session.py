@@ -15,7 +15,6 @@ from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
 from pipeline.ingest.counted import event_hash
 from pipeline.ingest.event_counter import Break, Cursor
 from pipeline.ingest.live import order_undated_runs, place_in_time
-from pipeline.ingest.overlap import SURE_COLLECTIONS
 from pipeline.ingest.repeats import RepeatFilter
 from pipeline.ingest.result import Arrival, ParseResult
 from pipeline.ingest.run_index import RunIndex
@@ -29,6 +28,7 @@ from pipeline.parsers.reader import LogReader
 NEXT_EVENT_SECONDS = 1  # how long an event whose run is in doubt waits for the next one
 NEXT_ROW_SECONDS = 15  # and a row of jstat that breaks a rule
 TAIL_LINES = 8
+LEAST_ALIKE_LINES = 5  # that two files must share, where a JVM logs the same lines again and again
 MAX_SHARED_LINES = 300  # more than any record has, so a longer overlap holds whole ones
 
 
@@ -102,6 +102,7 @@ class ParserSession(Struct, omit_defaults=True):
     tail: list[int] = []  # checksums of the latest lines
     shared: int = 0  # lines still to come that it has read already
     unbroken_lines: int = 0  # read since the latest break, up to MAX_SHARED_LINES
+    held_at: float | None = None  # when the reader began to hold its event, in a worker
 
     @property
     def holding(self) -> bool:
@@ -147,7 +148,7 @@ class ParserSession(Struct, omit_defaults=True):
         if isinstance(self.reader.current, JstatReader):  # an idle JVM's rows are all alike
             return 0
         run = runs.get(self.cursor.run)
-        least = SURE_COLLECTIONS if run and run.sequence and run.sequence.has_alike_pauses else 1
+        least = LEAST_ALIKE_LINES if run and run.sequence and run.sequence.has_alike_pauses else 1
         for end in range(least, len(checksums) + 1) if tail else ():
             if checksums[max(end - len(tail), 0) : end] == tail[-end:]:
                 # Lines of detail recur, so they may agree by chance after a new event.
@@ -159,7 +160,10 @@ class ParserSession(Struct, omit_defaults=True):
         return ParserSession(self.reader.fork(), Cursor(self.cursor.setup, self.cursor.run))
 
     def read(self, lines: Sequence[str], runs: RunIndex, arrival: Arrival | None) -> ParseResult:
+        was_holding = self.reader.holding
         items, shared = self.parse(lines, runs.notable_seconds)
+        if items or not was_holding:
+            self.held_at = arrival.now if arrival and self.reader.holding else None
         return self.count(items, shared, runs, arrival)
 
     def parse(self, lines: Sequence[str], notable_seconds: float) -> tuple[list[Item], list[str]]:
@@ -178,6 +182,7 @@ class ParserSession(Struct, omit_defaults=True):
     ) -> ParseResult:
         """What `parse` gave. It needs only the cursor, so `parse` may be any way ahead."""
         counter = self._count(items, runs, arrival)
+        counter.settle_if_overdue()
         if shared:
             counter.result.repeats += _events_in(shared)
         return self._dated(counter)
@@ -193,6 +198,7 @@ class ParserSession(Struct, omit_defaults=True):
 
     def settle(self, quiet_seconds: float, runs: RunIndex, arrival: Arrival) -> ParseResult:
         counter = self._count(self.reader.settle(quiet_seconds), runs, arrival)
+        self.held_at = self.held_at if self.reader.holding else None
         if quiet_seconds >= NEXT_EVENT_SECONDS:
             counter.settle()
         result = self._dated(counter)

@@ -3,7 +3,7 @@
 import pytest
 
 from pipeline.model.finding import Finding
-from tests.support.logs import T0, date, envelopes, header, pause
+from tests.support.logs import T0, date, envelopes, filebeat, header, pause, pauses
 from tests.support.stages import Stages
 
 
@@ -98,3 +98,28 @@ def test_two_dated_jvms_are_a_mixed_log_with_no_offsets_too(apart):
     both = sorted(older[:2] + older[-200:] + unified(apart, 1.13, 6, n=200))
     stages = Stages(T0 + apart + 600).send([line for _, line in both], key=b"k", batch=5).settle()
     assert "mixed-log" in {finding.code for finding in stages.of(Finding)}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[9.000s][info][gc] GC(0) Pause Young (Allocation Failure) 30M->10M(64M) 8000.000ms",
+        "1.000: [GC (Allocation Failure)  13440K->256K(129472K), 8.0000000 secs]",
+    ],
+)
+def test_a_pause_shows_within_seconds_though_the_app_s_own_lines_never_stop(line):
+    stages = Stages()
+    for value in filebeat([line, *["INFO handled a request"] * 16]):
+        stages.now += 0.5
+        stages.step([value])
+    assert len(stages.pauses()) == 1
+
+
+@pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
+def test_a_jvm_that_was_idle_for_hours_still_alerts_when_it_fails(start):
+    lines = [*header(start), *pauses(30, start=start), "java.lang.OutOfMemoryError: Metaspace"]
+    stages, values = Stages(T0), list(envelopes(lines))
+    for value in values[:-1]:
+        stages.send([value]).wait(1)
+    stages.wait(6 * 3600).send(values[-1:]).wait(30)
+    assert stages.firing() == [("JvmOutOfMemory", "critical")]

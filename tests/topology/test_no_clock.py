@@ -4,9 +4,12 @@ import random
 
 import pytest
 
+from pipeline.model.event import Event
 from tests.support.corpus import analyzed
 from tests.support.rotated import BANNER, in_stream, lines_of, shipped
 from tests.support.stages import Stages
+
+DEATH = 'Exception in thread "main" java.lang.OutOfMemoryError: Java heap space'
 
 
 def steady(durations, n):
@@ -165,3 +168,65 @@ def test_short_batches_may_be_retried_more_than_once():
         batches += [lines[:size]] * chance.choice([1, 1, 1, 2, 3])
         lines = lines[size:]
     assert counted_with_no_offsets(batches) == 280
+
+
+def failures(stages):
+    return sum(event.kind == "failure" for event in stages.of(Event))
+
+
+def test_a_rotated_log_that_is_never_quiet_shows_its_pauses_within_seconds():
+    lines = steady(9000, 2203)
+    stages = Stages(2e9).send(shipped("0.log.1", lines[:2200], 1), batch=1000).wait(5)
+    for value in shipped("0.log", [*lines[2200:], *["INFO handled a request"] * 12], 2):
+        stages.now += 0.5
+        stages.step([value])
+    assert len(stages.pauses()) == 2203
+
+
+@pytest.mark.parametrize("resent", [64, 500])
+def test_what_follows_a_replay_that_broke_off_is_not_taken_for_forgotten_events(resent):
+    lines = steady(90_000, 9003)
+    stages = Stages(2e9).send(lines[:9000], key=b"k", batch=1000).wait(5)
+    stages.send(lines[:resent], key=b"k").wait(5)
+    before = len(stages.pauses())
+    stages.send([*lines[9000:], DEATH], key=b"k").wait(5)
+    assert (len(stages.pauses()) - before, failures(stages)) == (3, 1)
+
+
+def test_with_no_offsets_a_jvm_may_fail_again_in_the_same_words():
+    lines = steady(90_000, 1500)
+    log = [line for n in range(0, 1500, 500) for line in (*lines[n : n + 500], *[DEATH] * 3)]
+    assert failures(Stages(2e9).send(log, key=b"k").settle()) == 9
+
+
+@pytest.mark.parametrize("has_offsets", [True, False])
+def test_jvms_that_fail_before_they_collect_each_count(has_offsets):
+    log = ["Using G1", DEATH] * 5
+    stages = Stages(2e9).send(shipped("gc.log", log, 1) if has_offsets else log, key=b"k").wait(5)
+    assert (failures(stages), len(stages.jvms())) == (5, 5)
+
+
+def test_short_jobs_in_one_file_may_log_the_same_pause():
+    pause = "GC(0) Pause Young (Allocation Failure) 9M->1M(30M) 0.5{:02}ms"
+    durations = random.Random(1).choices(range(10), k=30)
+    log = [line for n in durations for line in ("Using Serial", pause.format(n))]
+    for files in ([("gc.log", log)], [("gc.log", log), ("gc.log.bak", log)]):
+        assert len(in_stream(*files, apart=5).wait(86_400).pauses()) == 30
+
+
+def test_the_phases_that_begin_a_rotated_file_may_be_like_those_that_ended_the_one_before():
+    phases = [
+        "[CMS-concurrent-mark: 0.011/0.011 secs]",
+        "[CMS-concurrent-preclean: 0.001/0.001 secs]",
+    ]
+    lines = steady(90_000, 60)
+    first, second = [*lines[:30], *phases, lines[30]], [*phases, *lines[31:]]
+    stages = in_stream(("gc.log.0", [*phases[:1], *first]), ("gc.log.1", second), apart=5)
+    assert len(stages.of(Event)) == 65
+
+
+def test_a_retired_run_is_small_and_still_knows_its_copy():
+    lines = steady(9000, 3000)
+    stages = Stages(2e9).send(shipped("gc.log", lines, 1), batch=1000).wait(86_400)
+    assert sum(map(len, stages.stored["feeds"].values())) < 5000
+    assert len(stages.send(shipped("gc.log.bak", lines, 2)).wait(5).pauses()) == 3000

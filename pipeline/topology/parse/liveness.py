@@ -189,7 +189,7 @@ def note_life(evaluator: RuleEvaluator, stream: LogStream, now: float) -> None:
     # A JVM may die before its log has shown that it is live. Then less proof will do.
     run, sync = evaluator.run, evaluator.run.clock_sync
     may_be_live = run.events == 1 or (run.origin is None and sync and sync.arrivals > 1)
-    if is_failure and (rules.live_since or may_be_live):
+    if is_failure and (rules.live_since or may_be_live or run.id == stream.live_run):
         rules.live_since = rules.live_since or now
         rules.wall = now  # its line has no stamp, and the event before it may be long past
         return
@@ -206,6 +206,7 @@ def note_retirement(stream: LogStream) -> None:
     """Before its runs lose their rules."""
     if stream.runs.runs and (rules := stream.runs.runs[-1].rules):
         stream.live_until = rules.wall if rules.live_since else None
+        stream.live_run = stream.runs.runs[-1].id if rules.live_since else None
 
 
 def watch_first_pause(stream: LogStream, policy: JvmPolicy) -> None:

@@ -23,6 +23,7 @@ GAP_SECONDS = 10  # a line that came early waits this long for those before it
 SIBLING_SECONDS = 1  # a file with no header waits for older ones that a backlog may bring,
 QUIET_SECONDS = 1.5  # then until the file before it has been quiet for this long,
 HANDOVER_SECONDS = 30  # but no longer than this
+DETAILS_SECONDS = 3  # other lines that come this soon after an event may still precede its details
 IDLE_SESSION_SECONDS = 60
 MAX_SESSIONS = 8
 MAX_FILES = 64
@@ -70,7 +71,7 @@ class LogAssembler:
         while stream.waiting_bytes > self.room_bytes:
             self._squeeze(max(stream.files.values(), key=lambda file: file.order.waiting_bytes))
         for file in stream.files.values():
-            if file.session and file.session.holding and (quiet := self.clock.age(file.active_at)):
+            if file.session and file.session.holding and (quiet := self._quiet_seconds(file)):
                 self.results.append(file.session.settle(quiet, stream.runs, self._arrival(file)))
         if any(result.events or result.samples for result in self.results):
             stream.event_at = self.clock.now
@@ -89,6 +90,13 @@ class LogAssembler:
             if file.session:
                 self.results.append(file.session.settle(math.inf, runs, self._arrival(file)))
                 self.results.append(file.session.end_file(runs, self._arrival(file), True))
+
+    def _quiet_seconds(self, file: StreamFile) -> float:
+        """The app's own lines may never stop, and a pause must not wait for the next one."""
+        quiet, held_at = self.clock.age(file.active_at), file.session and file.session.held_at
+        if not held_at or file.order.waiting:
+            return quiet
+        return max(quiet, self.clock.age(held_at) - DETAILS_SECONDS)
 
     def _take_retainers(self, text: str) -> None:
         """They are of the run that logged last. A bad line costs nothing but itself."""

@@ -70,6 +70,7 @@ class LogStream(Struct, omit_defaults=True):
     in_order: bool = False  # an `Origin` has said so
     is_retired: bool = False
     live_until: float | None = None  # the last event before it was retired, if its JVM was live
+    live_run: str | None = None  # and that JVM's run
     namespace: str | None = None  # of its pod
     files: dict[str, StreamFile] = {}
     doubtful: dict[str, list[Line]] = {}  # see `OfferResult`; of one file, by its name
