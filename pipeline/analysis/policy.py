@@ -17,7 +17,7 @@ from pipeline.model.labels import MAX_LABEL_CHARS, Labels
 CACHED_JVMS = 50_000
 
 Text = Annotated[str, Meta(min_length=1, max_length=MAX_LABEL_CHARS)]
-Patterns = Text | list[Text] | None
+Patterns = Text | Annotated[list[Text], Meta(min_length=1)] | None
 
 
 class Match(Struct, frozen=True, forbid_unknown_fields=True):

@@ -42,6 +42,9 @@ def analyze(
     app: App = None,
     role: Role = None,
     host: Annotated[str | None, setting("HOST", "Where it ran.", rich_help_panel="Labels")] = None,
+    jvm: Annotated[
+        str | None, typer.Option(help="Its name in the fleet.", rich_help_panel="Labels")
+    ] = None,
 ) -> None:
     """Summarise GC logs and say what is wrong, with no Kafka. Rotated files may come in any order.
 
@@ -55,7 +58,7 @@ def analyze(
     from pipeline.model.labels import Labels
     from pipeline.views.terminal.summary import summary_text
 
-    diagnosis = diagnosis_of(context, thresholds, policy, Labels(env, app, role, host))
+    diagnosis = diagnosis_of(context, thresholds, policy, Labels(env, app, role, host, jvm))
     objectives = [Objective.parse(text) for text in require or ()]
     with opened(files, cpus, since, until, tell_losses=False) as logs:  # the summary has them
         logs.may_fork = True

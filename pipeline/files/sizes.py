@@ -1,7 +1,7 @@
 """The memory that the JVMs of some files used, whether they logged it or were sampled."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -35,9 +35,11 @@ class FileUsage:
         self._runs: dict[str, _ReadRun] = {}
         self._log_of_file: dict[str, str] = {}
         self._profiled: dict[str, Labels] = {}  # by log
+        self._last_runs: Container[str] = ()
 
     def read(self, logs: LogSet) -> Iterator[Labelled]:
         """Every event and sample. Pass them on to `usages`."""
+        self._last_runs = logs.last_runs
         for log, file, result in logs.read():
             path = self._log_of_file.setdefault(str(file), str(log[0]))
             labels = Labels(jvm=log_name(str(log[0].path)))
@@ -63,7 +65,7 @@ class FileUsage:
         sampled = usages((each for each in records if isinstance(each, Sample)), self._admits)
         alone: dict[str, list[_ReadRun]] = defaultdict(list)
         labelled = []
-        for read in self._runs.values():
+        for read in sorted(self._runs.values(), key=lambda read: read.run.id in self._last_runs):
             if read.run.source == "log" and read.log not in self._profiled:
                 alone[read.log].append(read)
             else:

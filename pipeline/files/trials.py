@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from pipeline.analysis.experiments.trial import Trial
+from pipeline.analysis.experiments.trial import Trial, note_out_of_memory
 from pipeline.files.analysis import Analysis, analyze_logs
 from pipeline.files.logs import group_logs, start_of
 from pipeline.files.reading import LogSet
@@ -61,5 +61,6 @@ def trials_of(logs: LogSet) -> tuple[list[Trial], Analysis]:
         for run in runs.values()
         for trial in take_trial(run, labels.get(run.id, Labels(jvm=run.id)))
     ]
+    note_out_of_memory(trials, analysis.findings())
     best = min((trial.source for trial in trials), key=SOURCES.index, default=None)
     return [trial for trial in trials if trial.source == best], analysis

@@ -21,16 +21,18 @@ from pipeline.analysis.experiments.changes import (
 from pipeline.analysis.experiments.evaluation import evaluate
 from pipeline.analysis.experiments.trial import (
     LONGEST_WARM_UP_SECONDS,
+    OUT_OF_MEMORY,
     Configuration,
     TimeBlocks,
     Trial,
     differences,
     id_of,
+    note_out_of_memory,
 )
 from pipeline.analysis.statistics.totals import Totals, merged
 from pipeline.history.database import TooMuchError
 from pipeline.history.filters import labels_in, period_of
-from pipeline.history.records import join_of_runs, runs
+from pipeline.history.records import findings_with, join_of_runs, runs
 from pipeline.history.schema import HOUR, MINUTE, SERIES
 from pipeline.history.store import Store
 from pipeline.history.together import together
@@ -187,6 +189,7 @@ def _trials(store: Store, side: _ComparedRuns) -> list[Trial]:
         # A run's first window holds its warm-up, and maybe the end of the run before it.
         if rows := blocks[run.run, run.labels, False] or blocks[run.run, run.labels, True]:
             trials.append(_trial(run, rows, width))
+    note_out_of_memory(trials, findings_with(store.database, side.selection, [OUT_OF_MEMORY]))
     return trials
 
 

@@ -1,10 +1,11 @@
 """What each JVM used in a period, for right-sizing and for the cost."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -17,21 +18,21 @@ from pipeline.analysis.sizing.roles import with_troubles
 from pipeline.analysis.sizing.suggestion import Sizing, size_up
 from pipeline.analysis.sizing.usage import TROUBLES
 from pipeline.analysis.statistics.totals import Totals, merged
-from pipeline.history.filters import UNTIL, labels_in
+from pipeline.history.filters import UNTIL, has_labels, labels_in
 from pipeline.history.overview import member_rows
 from pipeline.history.records import findings_with, join_of_runs
 from pipeline.history.schema import HEAP, HOUR, SERIES, TRIED
 from pipeline.history.windows import Windows, merged_columns, totals_in
 from pipeline.model.answers import Cost, CostGrouping, Prices
 from pipeline.model.jvm import Jvm
-from pipeline.model.labels import Labels
+from pipeline.model.labels import Labels, Source
 from pipeline.model.units import as_date
 
 _EDGE_SECONDS = 2 * 60  # the first window and the last may be nearly empty
 
 _COLUMNS = (
-    *("end", "observed_seconds", "load_sums", "pause_count", "pause_total_seconds", "stall_count"),
-    *("allocated_bytes", "heap_after_max_bytes", "live_max_bytes", "live_count"),
+    *("start", "end", "observed_seconds", "load_sums", "pause_count", "pause_total_seconds"),
+    *("stall_count", "allocated_bytes", "heap_after_max_bytes", "live_max_bytes", "live_count"),
 )
 _OF_A_RUN = """(run, start, heap_max_bytes, cpus, cpus_source, flags)::Tuple(
     run String, start Nullable(DateTime64(6, 'UTC')), heap_max_bytes Nullable(Int64),
@@ -43,6 +44,8 @@ _PEAK_RATES = """(
     max(round(100 * load_sums.3 / nullIf(load_sums.4, 0), 9)))"""
 
 _Spans = dict[Labels, tuple[float, float]]
+# For each JVM whose runs differed in their heap: when each began, and its heap.
+_HeapChanges = dict[tuple[Source, Labels], list[list[float]]]
 
 
 def observed_jvms(windows: Windows) -> list[ObservedJvm]:
@@ -60,7 +63,25 @@ def _observed_jvms(windows: Windows, peaks: dict[Labels, PeakRates]) -> list[Obs
             FROM (SELECT *, {HEAP} FROM ({each})) GROUP BY {SERIES}
         ) AS w ASOF LEFT {runs}
     """
-    return [_observed(row, peaks) for row in member_rows(windows, query)]
+    resized = _resized(windows)
+    return [_observed(row, peaks, resized) for row in member_rows(windows, query)]
+
+
+def _resized(windows: Windows) -> _HeapChanges:
+    query = f"""
+        SELECT {SERIES}, arraySort(groupArray([toFloat64(start), heap_max_bytes * 1.0])) AS heaps
+        FROM stored_jvms FINAL
+        WHERE {has_labels(windows.selection.labels)} AND start < {UNTIL} AND heap_max_bytes > 0
+        GROUP BY {SERIES} HAVING min(heap_max_bytes) < max(heap_max_bytes)
+    """
+    return {(row["source"], labels_in(row)): row["heaps"] for row in member_rows(windows, query)}
+
+
+def _mean_heap(heaps: Sequence[Sequence[float]], since: float, until: float) -> float:
+    """Each run holds its heap until the next begins."""
+    changes = [since, *(min(max(start, since), until) for start, _ in heaps[1:]), until]
+    held = zip(heaps, pairwise(changes), strict=True)
+    return sum(heap * (end - start) for (_, heap), (start, end) in held) / (until - since)
 
 
 def _peak_rates(windows: Windows) -> dict[Labels, PeakRates]:
@@ -73,19 +94,23 @@ def _peak_rates(windows: Windows) -> dict[Labels, PeakRates]:
     return {labels_in(row): PeakRates(*row["peak"]) for row in member_rows(of_logs, query)}
 
 
-def _observed(row: dict[str, Any], peaks: dict[Labels, PeakRates]) -> ObservedJvm:
+def _observed(
+    row: dict[str, Any], peaks: dict[Labels, PeakRates], resized: _HeapChanges
+) -> ObservedJvm:
     """Sizing needs two spans: up to the last live set, and since. Only their heaps differ."""
     labels, whole = labels_in(row), totals_in(row)
     tried = structs.replace(whole, heap_after_max_bytes=row["tried_max_bytes"])
     since = Totals(heap_after_max_bytes=whole.heap_after_max_bytes)
     run = msgspec.convert(row["latest"], Jvm) if row["latest"]["run"] else None
     peak = peaks.get(labels, PeakRates())
-    return ObservedJvm(row["source"], LoggedJvm(labels, run, (tried, since), peak))
+    heaps = resized.get((row["source"], labels))
+    mean_heap = _mean_heap(heaps, _time(row["start"]), _time(row["end"])) if heaps else None
+    return ObservedJvm(row["source"], LoggedJvm(labels, run, (tried, since), peak), mean_heap)
 
 
 def sizings(windows: Windows, jvms: list[ObservedJvm]) -> list[Sizing]:
     """For each role that has logs."""
-    usages = logged_usages(jvm for source, jvm in jvms if source == "log")
+    usages = logged_usages(jvm for source, jvm, _ in jvms if source == "log")
     troubles = findings_with(windows.store.database, windows.selection, TROUBLES)
     return list(map(size_up, with_troubles(usages, troubles)))
 
@@ -163,7 +188,7 @@ def _covered_seconds(
     def start_of(jvm: Labels) -> float:
         return max(starts.get(jvm.within("app_role"), first), first)
 
-    for _, jvm in jvms:
+    for _, jvm, _ in jvms:
         start = start_of(jvm.labels)
         longest[start] = max(longest[start], merged(jvm.spans).load.observed_seconds)
 

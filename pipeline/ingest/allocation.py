@@ -13,14 +13,15 @@ class AllocationTracker(Struct, array_like=True):
 
     heap_bytes: int | None = None
     young_bytes: int | None = None
-    stated: bool = False  # the log has its own figures, which are better
+    is_off: bool = False  # the log has its own figures, or would give only a part
 
     def measure(self, event: Event) -> None:
-        self.stated |= event.allocated_bytes is not None
-        if (heap := event.heap) is None or self.stated:
+        self.is_off |= event.allocated_bytes is not None
+        if (heap := event.heap) is None or self.is_off:
             return
         before, after = heap.before_bytes, heap.after_bytes
         if before is None or after is None:
+            self.is_off = event.name == "Concurrent Cleanup"  # as in a recording of Shenandoah
             return
         if event.collector == "ZGC":
             if event.reclaimed_bytes is not None:

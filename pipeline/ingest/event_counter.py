@@ -201,6 +201,18 @@ class EventCounter:
         run.counted.cover(position if previous is None else previous, position)
         run.counted.remember(digest, position, self._kept_hashes)
 
+    def _fill_in_cpu(self, event: Event, run: Run) -> None:
+        if event.concurrent_cpu_seconds is None:
+            if (event.workers or 0) > run.most_workers:
+                run.most_workers, self._coverage = event.workers or 0, None
+            workers = event.workers or run.concurrent_workers()
+            paused_seconds = event.phase_seconds.get(PAUSED, 0) if event.phase_seconds else 0
+            event.concurrent_cpu_seconds = (event.duration_seconds - paused_seconds) * workers
+        elif run.setup.hides_concurrent_time and not event.concurrent_cpu_seconds:
+            event.concurrent_cpu_seconds = (
+                None  # a cycle leaves it to its phases, which are missing
+            )
+
     def _add(self, event: Event, ended: EndTime, position: float | None, run: Run) -> None:
         cursor, kind, spans = self.cursor, event.kind, []
         run.events += 1
@@ -210,12 +222,8 @@ class EventCounter:
             run.note_safepoint(cursor.position)
         elif kind in ("pause", "cycle"):
             run.pauses_since_safepoint += 1
-        if kind in ("concurrent", "cycle") and event.concurrent_cpu_seconds is None:
-            if (event.workers or 0) > run.most_workers:
-                run.most_workers, self._coverage = event.workers or 0, None
-            workers = event.workers or run.concurrent_workers()
-            paused_seconds = event.phase_seconds.get(PAUSED, 0) if event.phase_seconds else 0
-            event.concurrent_cpu_seconds = (event.duration_seconds - paused_seconds) * workers
+        if kind in ("concurrent", "cycle"):
+            self._fill_in_cpu(event, run)
         cursor.allocation.measure(event)
         # JRockit's dates are whole seconds, so they can't show a fall.
         if event.name in ONE_FOR_EACH_GC_ID and event.collector != "JRockit":

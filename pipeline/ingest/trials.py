@@ -36,6 +36,12 @@ def gather(result: ParseResult, labels: Labels, period_seconds: int | None) -> l
     return ended
 
 
+def note_failure(run: Run, wall: float, period_seconds: int) -> None:
+    """That it ran out of memory may show only after its last events have gone to the experiment."""
+    run.trial = run.trial or Trial(run.id, run.source, window_of(wall, period_seconds))
+    run.trial.ran_out_of_memory = True
+
+
 def _began(run: Run, position: float) -> float:
     """Where the JVM began on the run's clock. With no uptimes, its first record stands in."""
     if run.by_uptime or (run.source == "log" and not run.has_clock):

@@ -60,4 +60,7 @@ def _on_coverage(run: Run) -> Iterator[str]:
     elif setup.hides_pauses:
         yield "The log leaves out the pauses. Use -Xlog:gc* (JDK 8: -XX:+PrintGCDetails)."
     elif setup.hides_concurrent_time:
-        yield "The log leaves out concurrent phases, and so their load. Add -XX:+PrintGCDetails."
+        yield (
+            "The log leaves out concurrent phases, and so their load. Add -XX:+PrintGCDetails. "
+            "A recording of JDK 8 or CMS never has them."
+        )

@@ -224,3 +224,11 @@ def test_logs_are_sized_each_alone(tmp_path):
         str(tmp_path / "a.log"): ["-Xmx3072m"],
         str(tmp_path / "b.log"): ["-Xmx6144m"],
     }
+
+
+def test_with_no_dates_the_latest_run_is_the_last_in_its_file(judged):
+    def run(heap, ms):
+        return collections([young(100, 50, ms)] * 100, every=10, heap=heap, start=None)
+
+    sizing, _ = judged(run("4G", ms=20) + run("512M", ms=21))
+    assert sizing.usage.xmx_bytes == 512 * MIB

@@ -9,7 +9,7 @@ from pipeline.cli.compare import _of_files
 from pipeline.cli.sinks import SinkOrLogOptions
 from pipeline.model.experiment import Scoring
 from pipeline.views.terminal.comparison import comparisons_text
-from tests.analysis.experiments.test_compare import log
+from tests.analysis.experiments.test_compare import DEATH, log
 from tests.support.cluster import GCSTREAM
 
 
@@ -57,3 +57,11 @@ def test_a_group_of_the_fleet_names_its_first_jvms(tmp_path):
         "  JVMs: a on h1, b on h1, c on h1 and 2 more",
         "  JVMs: f on h2",
     ]
+
+
+def test_a_smaller_heap_that_ran_out_of_memory_fails_the_gate(tmp_path):
+    sides = {"a.log": log(1), "b.log": [*log(2, heap="512M"), DEATH]}
+    for name, lines in sides.items():
+        (tmp_path / name).write_text("\n".join(lines) + "\n")
+    done = compare(*(tmp_path / name for name in sides), "--fail-on", "worse")
+    assert (done.returncode, "It loses in out-of-memory errors" in done.stderr) == (1, True)

@@ -60,6 +60,11 @@ def test_the_rules_that_match_decide_a_gate(analyze, options, status):
     assert analyze("--fail-on", "warning", *options.split(), policy=POLICY).returncode == status
 
 
+def test_a_rule_may_name_one_jvm(analyze):
+    policy = "rules: [{match: {jvm: a.log}, require: [pause_max_seconds<0.1]}]"
+    assert [analyze("--jvm", n, policy=policy).returncode for n in ("a.log", "b.log")] == [1, 0]
+
+
 def test_a_muted_finding_is_shown_with_its_reason(analyze):
     done = analyze("--env", "prod", "--app", "kafka-etl", policy=POLICY)
     assert "muted (a batch job)" in done.stdout
@@ -76,6 +81,7 @@ def test_a_policy_that_matches_nothing_says_so(analyze):
         ("rules:\n\t- owner: a", "at line 2"),
         ("rules:\n  - owner: a\n    owner: b", "line 3: 'owner' is given twice"),
         ("rules: [{match: {ap: a}}]", "unknown field `ap`"),
+        ("rules: [{match: {app: []}}]", "match.app"),
         ("rules: [{}, {thresholds: {long_pause: 1}}]", "rule 2: Bad threshold"),
         ("rules: [{thresholds: {long_pause_seconds: 200ms}}]", "not a number"),
         ("rules: [{require: [pause_max<1]}]", "Did you mean pause_max_seconds"),

@@ -88,9 +88,21 @@ def test_the_leaking_method_is_named(name):
     assert (site.method, site.class_name, site.share > 0.7) == ("Leaks.remember", "byte[]", True)
 
 
+def test_a_recording_s_cpus_are_those_that_its_flags_set():
+    (found,) = analysis_of(STORED / "jdk8-cms-scavenge.jfr.gz").runs
+    assert found.run.setup.cpus == 8
+
+
+def test_the_degenerated_pauses_of_shenandoah_give_no_part_of_its_allocation():
+    found = analysis_of(STORED / "jdk17-shenandoah-degenerated.jfr.gz").as_json()
+    assert "Degenerated" in [pauses["name"] for pauses in found["runs"][0]["pauses"]]
+    assert found["summary"]["allocated_bytes"] is None
+
+
 def test_what_a_recording_lacks_is_unknown():
     assert analysis_of(STORED / "jdk25-shenandoah.jfr.gz").memory().retainers is None
-    assert analysis_of(STORED / "jdk8-g1.jfr.gz").as_json()["summary"]["gc_conc_load"] is None
+    of_jdk8 = analysis_of(STORED / "jdk8-g1.jfr.gz").as_json()["summary"]
+    assert (of_jdk8["gc_conc_load"], of_jdk8["concurrent_cpu_seconds"]) == (None, None)
     assert analysis_of(STORED / "jdk25-zgc.jfr.gz").as_json()["summary"]["allocated_bytes"] is None
 
 

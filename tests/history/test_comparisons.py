@@ -9,6 +9,7 @@ from pipeline.history import comparisons
 from pipeline.history.schema import DAY
 from pipeline.model.experiment import Difference, Scoring
 from pipeline.model.jvm import Jvm
+from tests.analysis.experiments.test_compare import DEATH
 from tests.support.history import load, selection
 from tests.support.logs import T0, collections, filebeat, young
 from tests.support.stages import Stages
@@ -17,12 +18,14 @@ NOW = T0 + 60 * DAY
 HOSTS = "abcd"
 
 
-def ran(host, start, minutes=30, ms=10, every=10, version="1.0", heap="1024M", warm_up_ms=None):
+def ran(
+    host, start, minutes=30, ms=10, every=10, version="1.0", heap="1024M", warm_up_ms=None, end=()
+):
     """What the workers write of one run. Each pause frees the same, so `every` is the traffic."""
     chance, n = random.Random(f"{host}{start}"), int(60 * minutes / every)
     lengths = [warm_up_ms if warm_up_ms and k < 3 else ms for k in range(n)]
     texts = [young(length * chance.uniform(0.9, 1.1)) for length in lengths]
-    lines = collections(texts, every, start=start, heap=heap)
+    lines = [*collections(texts, every, start=start, heap=heap), *end]
     records = Stages(NOW).send(filebeat(lines, host=host)).settle().records
     for record in records:
         if isinstance(record, Jvm):
@@ -168,3 +171,9 @@ def test_periods_that_overlap_say_so(store):
     assert periods(store, (T0, T0 + 3600), (T0 + 3600, None)).notes == []
     (note,) = periods(store, (T0, T0 + 5400), (T0 + 3600, None)).notes
     assert note.startswith("The two periods overlap")
+
+
+def test_a_deploy_that_ran_out_of_memory_is_worse(store):
+    fleet(store, ran("a", T0), ran("a", T0 + 1830, version="1.1", end=[DEATH]))
+    after = latest_change(store).experiment.groups[1]
+    assert (after.verdict, after.losses) == ("worse", ["out-of-memory errors"])

@@ -208,3 +208,16 @@ def test_a_period_that_ends_at_a_restart_has_the_heap_from_before_it(store, unti
     chosen = Windows(store, selection(T0, until))
     (sizing,) = sizings(chosen, observed_jvms(chosen))
     assert sizing.usage.xmx_bytes == heap_gib * 2**30
+
+
+@pytest.mark.parametrize("later_host", ["a", "b"], ids=["in place", "a new pod"])
+def test_a_heap_that_was_cut_is_no_saving_any_more_and_counts_for_its_time(store, later_host):
+    def run(heap, n, start):
+        return collections([young(before=1586, after=1536)] * n, every=10, heap=heap, start=start)
+
+    stages = Stages(NOW).send(filebeat(run("32G", 1080, T0), host="a")).settle()
+    stages.send(filebeat(run("8G", 360, T0 + 10_810), "/logs/gc.log.1", host=later_host))
+    load(store, stages.settle().records, NOW)
+    (row,) = cost_rows(store, "app")
+    assert "-Xmx4608m in place of 8 GiB" in row.advice[0]
+    assert (row.heap_gib, row.freeable_gib) == near(26, 3.5)

@@ -2,7 +2,7 @@ import pytest
 
 from pipeline.model.experiment import Experiment
 from pipeline.topology.rollup import experiments
-from tests.analysis.experiments.test_compare import candidate, log, trials
+from tests.analysis.experiments.test_compare import DEATH, candidate, log, trials
 from tests.support.logs import T0, filebeat
 from tests.support.stages import Stages
 
@@ -114,3 +114,11 @@ def test_hours_of_a_stream_lose_only_the_first_minute():
         stages.send([value for values in logs for value in values[first : first + 501]]).wait(6)
     (experiment,) = stages.wait(80).of(Experiment)
     assert [group.pause_count for group in experiment.groups] == [1995, 1995]
+
+
+@pytest.mark.parametrize("later", [0, 120], ids=["at once", "after its last trial"])
+def test_a_canary_that_ran_out_of_memory_is_worse(later):
+    canary = filebeat([*log(2, heap="512M"), DEATH], host="b")
+    stages = Stages().send(filebeat(log(1, n=300), host="a") + canary[:-1]).wait(later)
+    ours = stages.send(canary[-1:]).wait(80).of(Experiment)[-1].groups[1]
+    assert (ours.verdict, ours.losses) == ("worse", ["out-of-memory errors"])

@@ -39,6 +39,7 @@ LEAST_LOAD_POINTS = 0.25
 HEAP_MARGIN = 1.05
 # Nothing makes up for a load this high, when it is also several times the control's.
 RUINOUS_LOAD_PERCENT, RUINOUS_RATIO = 10, 2
+OUT_OF_MEMORY_RATIO = 3  # nor for running out of memory this much more often
 # To trade heap, the rest must be known to be no further apart than this.
 SAME_WITHIN = 1.5
 
@@ -48,6 +49,8 @@ LEAST_OUTLIERS, OUTLIER_CHANCE = 5, 0.01
 LEAST_PAUSES = 10  # with fewer, to find no difference says nothing
 
 WARM_UP_SHARE = 0.2  # of the shortest run
+
+_OUT_OF_MEMORY = "out-of-memory errors"
 
 Groups = Mapping[str, Sequence[Trial]]
 
@@ -79,9 +82,13 @@ def judge(control: GroupMetrics, candidate: GroupMetrics) -> Judgement:
         orders["heap size"] = _of_heaps(control, candidate)
     if candidate.stalled > control.stalled and min(orders.values()) < 0:
         orders["stalls"] = 1
+    orders[_OUT_OF_MEMORY] = _of_failures(control, candidate)
     gains = [name for name, order in orders.items() if order < 0]
     losses = [name for name, order in orders.items() if order > 0]
-    if losses and (not gains or (cost_name in losses and _is_ruinous(control, candidate))):
+    is_ruined = _OUT_OF_MEMORY in losses or (
+        cost_name in losses and _is_ruinous(control, candidate)
+    )
+    if losses and (not gains or is_ruined):
         return Judgement("worse", gains, losses)
     if gains:
         return Judgement("trade-off" if losses else "better", gains, losses)
@@ -127,6 +134,14 @@ def _outlier_limit(control: GroupMetrics, candidate: GroupMetrics) -> float | No
     # That all of them fall to the candidate, if both are alike. A short control proves little.
     chance = (ours.pause_count / (ours.pause_count + theirs.pause_count)) ** outliers
     return limit if outliers >= LEAST_OUTLIERS and chance < OUTLIER_CHANCE else None
+
+
+def _of_failures(control: GroupMetrics, candidate: GroupMetrics) -> int:
+    """One is enough for a loss. For a gain, the control would have had several in as long."""
+    ours, theirs = candidate.out_of_memory_rate, control.out_of_memory_rate
+    is_long_enough = theirs * candidate.totals.load.observed_seconds >= OUT_OF_MEMORY_RATIO
+    is_gain = is_long_enough and theirs > OUT_OF_MEMORY_RATIO * ours
+    return (ours > OUT_OF_MEMORY_RATIO * theirs) - is_gain
 
 
 def _of_heaps(control: GroupMetrics, candidate: GroupMetrics) -> int:

@@ -36,6 +36,7 @@ class GroupMetrics:
     heap_after: Estimate | None
     stalled: float  # thread seconds for each second, warm-up included
     hides_concurrent_time: bool  # so its cost is only a lower bound
+    out_of_memory_rate: float  # runs that ran out of it, for each second
 
 
 def measure(trials: Sequence[Trial], warm_up_seconds: float) -> GroupMetrics:
@@ -53,6 +54,7 @@ def measure(trials: Sequence[Trial], warm_up_seconds: float) -> GroupMetrics:
     lost = [(100 * (x.seq_lost_seconds + x.conc_lost_seconds), x.seq_had_seconds) for x in loads]
     peaks = ([b.heap_after_max_bytes for b in blocks] for _, blocks in by_run)
     ever = merged(block for trial in trials for block in trial.parts())
+    ever_seconds = ever.load.observed_seconds or 1
     stalls = [
         (u.stall_seconds, u.load.observed_seconds) for u in totals if u.stall_seconds is not None
     ]
@@ -66,8 +68,9 @@ def measure(trials: Sequence[Trial], warm_up_seconds: float) -> GroupMetrics:
         stalls=ratio(stalls),
         cost=ratio(costs) if whole.pause_count else None,
         heap_after=ratio([(peak, 1) for run in peaks for peak in run if peak is not None]),
-        stalled=(ever.stall_seconds or 0.0) / (ever.load.observed_seconds or 1),
+        stalled=(ever.stall_seconds or 0.0) / ever_seconds,
         hides_concurrent_time=any(trial.setup.hides_concurrent_time for trial in trials),
+        out_of_memory_rate=sum(trial.ran_out_of_memory for trial in trials) / ever_seconds,
     )
 
 

@@ -11,12 +11,14 @@ from msgspec import Struct, field
 
 from pipeline.analysis.statistics.totals import Totals
 from pipeline.model.experiment import Difference
+from pipeline.model.finding import Finding
 from pipeline.model.labels import Labels, Source
 from pipeline.parsers.flags import GC_FLAG_NAME, flag_values, size_of
 from pipeline.parsers.items import JvmSetup
 
 MAX_BLOCKS = 16
 LONGEST_WARM_UP_SECONDS = 60
+OUT_OF_MEMORY = "out-of-memory"
 
 _OF_GC = re.compile(GC_FLAG_NAME)
 # They log or dump, or they say what the collector and the heap's size say already.
@@ -87,6 +89,7 @@ class Trial(Struct, array_like=True, tag="t"):
     stream: str = ""
     # Apart from the other blocks, which grow to hours, so that only warm-up is left out as such.
     first_minute: TimeBlocks = field(default_factory=TimeBlocks)
+    ran_out_of_memory: bool = False
 
     @property
     def key(self) -> str:
@@ -116,6 +119,13 @@ class Trial(Struct, array_like=True, tag="t"):
         self.reach(earlier.end)
         self.blocks.merge(earlier.blocks)
         self.first_minute.merge(earlier.first_minute)
+        self.ran_out_of_memory |= earlier.ran_out_of_memory
+
+
+def note_out_of_memory(trials: Iterable[Trial], findings: Iterable[Finding]) -> None:
+    failed = {finding.run for finding in findings if finding.code == OUT_OF_MEMORY}
+    for trial in trials:
+        trial.ran_out_of_memory |= trial.run in failed
 
 
 def configuration_of(setup: JvmSetup, variant: str | None) -> Configuration:

@@ -32,6 +32,7 @@ COST_NAMES: dict[CostGrouping, tuple[str, ...]] = {
 class ObservedJvm(NamedTuple):
     source: Source
     jvm: LoggedJvm
+    mean_heap_bytes: float | None = None  # if its runs differed in that
 
 
 def jvm_costs(
@@ -43,9 +44,9 @@ def jvm_costs(
     sized = {sizing.usage.labels: sizing for sizing in sizings if _can_be_priced(sizing.usage)}
     for role, jvms in _by_role(observed):
         seconds = period_seconds_of(role)
-        for jvm in jvms:
-            cost = _of_jvm(jvm, sized.get(role), seconds)
-            cost.owner = owner_of(jvm.labels)
+        for each in jvms:
+            cost = _of_jvm(each, sized.get(role), seconds)
+            cost.owner = owner_of(each.jvm.labels)
             yield cost
 
 
@@ -63,23 +64,27 @@ def _can_be_priced(usage: MemoryUsage) -> bool:
     return (usage.observed_seconds or 0) >= ENOUGH_SECONDS and not what_is_unknown(usage)
 
 
-def _by_role(observed: Iterable[ObservedJvm]) -> Iterable[tuple[Labels, list[LoggedJvm]]]:
+def _by_role(observed: Iterable[ObservedJvm]) -> Iterable[tuple[Labels, list[ObservedJvm]]]:
     """A JVM may send a log and samples too, so a role keeps only its best source."""
-    roles: dict[Labels, dict[Source, list[LoggedJvm]]] = defaultdict(lambda: defaultdict(list))
-    for source, jvm in observed:
-        roles[jvm.labels.within("app_role")][source].append(jvm)
+    roles: dict[Labels, dict[Source, list[ObservedJvm]]] = defaultdict(lambda: defaultdict(list))
+    for each in observed:
+        roles[each.jvm.labels.within("app_role")][each.source].append(each)
     for role, sources in roles.items():
         yield role, sources[min(sources, key=SOURCES.index)]
 
 
-def _of_jvm(jvm: LoggedJvm, sizing: Sizing | None, period_seconds: float) -> Cost:
+def _of_jvm(observed: ObservedJvm, sizing: Sizing | None, period_seconds: float) -> Cost:
+    jvm = observed.jvm
     load = merged(jvm.spans).load
     presence = load.observed_seconds / period_seconds
     heap = jvm.run.heap_max_bytes if jvm.run and presence else None  # a log may have no times
     suggestion = sizing.suggestion if sizing else None
     freeable, advice = None, []
-    if heap and suggestion:
-        freeable = max(heap - suggestion.heap_bytes, 0) if suggestion.verdict == "shrink" else 0
+    if heap and sizing and suggestion:
+        held = min(
+            heap, sizing.usage.xmx_bytes or heap
+        )  # what the role has given back is no saving
+        freeable = max(held - suggestion.heap_bytes, 0) if suggestion.verdict == "shrink" else 0
     if freeable and sizing and suggestion:
         whose = jvm.labels.role_name()
         doubts = ["The evidence is thin."] if sizing.thin_evidence else []
@@ -93,7 +98,7 @@ def _of_jvm(jvm: LoggedJvm, sizing: Sizing | None, period_seconds: float) -> Cos
         role=jvm.labels.role,
         jvms=presence,
         cores_lost=lost_seconds / period_seconds if load.seq_had_seconds else None,
-        heap_gib=heap and presence * heap / GIB,
+        heap_gib=heap and presence * (observed.mean_heap_bytes or heap) / GIB,
         freeable_gib=freeable and presence * freeable / GIB,
         unsized_jvms=presence if freeable is None else 0.0,
         advice=advice,

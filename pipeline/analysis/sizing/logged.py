@@ -125,7 +125,7 @@ def _usage(labels: Labels, jvms: Sequence[LoggedJvm]) -> MemoryUsage:
     ]
     peaks = [jvm.peak.with_span(each.load, each.allocated_bytes) for jvm, each in steady]
     runs = [jvm.run for jvm in jvms if jvm.run and jvm.run.heap_max_bytes]
-    latest = max(runs, key=_start, default=None)
+    latest = max(reversed(runs), key=_start, default=None)  # with no dates, the last one
     flags = latest.flags if latest else None
     return MemoryUsage(
         env=labels.env,

@@ -56,6 +56,7 @@ _REMARKS = (
     *("Bootstrap cycle", "Terminating old", "Preparation for old", "Old generation", "Transfer"),
     *("Forcing transfer", "Start GC cycle", "At end of", "After ", "Promotion failed", "Preempt"),
     *("Adaptive CSet", "Collectable Garbage", "Immediate Garbage", "Evacuation Reserve"),
+    "Concurrent uncommit",
     # The others
     *("Attempting ", "Clearing All SoftReferences", "Stopping ZGC", "Out Of Memory"),
     *("GC locker", "GC Locker", "JNI Critical Stall", "Concurrent Mark ", "Concurrent mode "),

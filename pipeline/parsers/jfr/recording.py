@@ -124,21 +124,24 @@ class Recording:
             yield event
 
     def _joined(self, events: list[Event]) -> list[Event]:
-        """Serial and CMS collect fully in the very pause of a young collection that failed."""
+        """Serial and CMS may collect the young generation within a pause of the old one."""
         if self._setup.collector not in ("Serial", "CMS"):
             return events
         pauses, nested = [event for event in events if event.kind == "pause"], set()
-        for young, full in zip([None, *pauses], pauses, strict=False):
-            if not full.full:
+        for young, old in zip([None, *pauses], pauses, strict=False):
+            if young and old.name == "Remark" and _start(old) <= _start(young):
+                nested.add(id(young))  # with -XX:+CMSScavengeBeforeRemark
+                old.heap = young.heap
+            if not old.full:
                 continue
-            if young and young.name == "Young" and _start(full) - _end(young) < SAME_STOP_SECONDS:
+            if young and young.name == "Young" and _start(old) - _end(young) < SAME_STOP_SECONDS:
                 nested.add(id(young))
-                _absorb(full, young)
+                _absorb(old, young)
             failed = (
-                _start(full) - SAME_STOP_SECONDS <= at <= _end(full) for at in self._mode_failures
+                _start(old) - SAME_STOP_SECONDS <= at <= _end(old) for at in self._mode_failures
             )
             if self._setup.collector == "CMS" and any(failed):
-                full.failures = tuple(dict.fromkeys((*full.failures, "concurrent-mode-failure")))
+                old.failures = tuple(dict.fromkeys((*old.failures, "concurrent-mode-failure")))
         return [event for event in events if id(event) not in nested]
 
 

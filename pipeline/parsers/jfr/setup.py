@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from pipeline.parsers.figures import lazy
+from pipeline.parsers.flags import size_flag
 from pipeline.parsers.items import JvmSetup
 from pipeline.parsers.jfr.chunk import JfrChunk
 from pipeline.parsers.masking import masked_version, setup_flags
@@ -41,15 +42,17 @@ def recorded_in(chunk: JfrChunk) -> RecordedSetup:
         elif kind := chunk.types.get(event["id"]):
             settings[kind.name, event["name"]] = str(event["value"])
     version = _VERSION.search(facts.get("jvmVersion") or "")
-    flags = facts.get("jvmArguments")
+    arguments = facts.get("jvmArguments")
+    flags = None if arguments is None else setup_flags(arguments)
+    cpus = size_flag(flags, "ActiveProcessorCount"), facts.get("effectiveCpuCount")
     names = [str(facts.get(name)) for name in ("oldCollector", "youngCollector")]
     hides = settings.get(("jdk.GarbageCollection", "enabled")) != "true"
     setup = JvmSetup(
         collector=next((c for n in names for k, c in _COLLECTORS.items() if n.startswith(k)), None),
         version=masked_version(version["version"]) if version else None,
-        flags=None if flags is None else setup_flags(flags),
+        flags=flags,
         heap_max_bytes=_positive(facts.get("maxSize")),
-        cpus=_positive(facts.get("effectiveCpuCount")) or _positive(facts.get("hwThreads")),
+        cpus=next(filter(_positive, (*cpus, facts.get("hwThreads"))), None),
         parallel_workers=_positive(facts.get("parallelGCThreads")),
         concurrent_workers=_positive(facts.get("concurrentGCThreads")),
         hides_pauses=hides,

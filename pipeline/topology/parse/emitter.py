@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from pipeline.analysis.diagnosis.log_rules import LogRuleState
 from pipeline.analysis.diagnosis.run_summary import RunSummary
-from pipeline.analysis.experiments.trial import Trial
+from pipeline.analysis.experiments.trial import OUT_OF_MEMORY, Trial
 from pipeline.ingest.clocks import DAY_SECONDS
 from pipeline.ingest.result import ParseResult
 from pipeline.ingest.rule_evaluator import RuleEvaluator, diagnose
 from pipeline.ingest.run import Run
-from pipeline.ingest.trials import gather, take_trial
+from pipeline.ingest.trials import gather, note_failure, take_trial
 from pipeline.model.dead_letter import Reason
 from pipeline.model.finding import Finding
 from pipeline.model.labels import UNKNOWN, Labelled, Labels
@@ -149,7 +149,12 @@ class Emitter:
         self._onward += (trial for run in runs for trial in take_trial(run, stream.labels))
 
     def _send_findings(self, stream: LogStream, findings: Iterable[Finding], now: float) -> None:
-        self._send(stream, (self._policy.of(stream.labels).mark(found, now) for found in findings))
+        for found in findings:
+            self._send(stream, [self._policy.of(stream.labels).mark(found, now)])
+            is_failure = found.code == OUT_OF_MEMORY and not found.cleared
+            if is_failure and stream.labels.app != UNKNOWN and (run := stream.runs.get(found.run)):
+                wall = found.last_seen.timestamp() if found.last_seen else now
+                note_failure(run, wall, self._rules.period_seconds)
 
     def _send(self, stream: LogStream, records: Iterable[Labelled]) -> None:
         for record in records:

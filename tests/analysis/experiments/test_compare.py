@@ -17,6 +17,8 @@ from pipeline.model.labels import Labels
 from pipeline.parsers.items import JvmSetup
 from tests.support.logs import T0, collections, decorators, young
 
+DEATH = "Terminating due to java.lang.OutOfMemoryError: Java heap space"
+
 
 def log(seed, ms=20.0, every=1.0, n=200, young_mb=200, heap="1024M", drift=0.0):
     chance = random.Random(seed)
@@ -174,3 +176,18 @@ def test_a_slow_first_minute_is_no_loss():
 def test_a_log_that_begins_late_in_its_run_loses_nothing():
     late = trials(collections([young()] * 1000, after=600))
     assert candidate(late, late).pause_count == 1000
+
+
+@pytest.mark.parametrize(
+    ("n", "has_failed", "verdict"),
+    [
+        (200, False, "inconclusive"),
+        (900, False, "better"),
+        (200, True, "inconclusive"),
+        (40, True, "worse"),
+    ],
+)
+def test_a_control_that_ran_out_of_memory_is_beaten_only_by_outlasting_it(n, has_failed, verdict):
+    control, other = trials(log(1)), trials(log(2, n=n))
+    control[0].ran_out_of_memory, other[0].ran_out_of_memory = True, has_failed
+    assert candidate(control, other).verdict == verdict
