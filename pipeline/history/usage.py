@@ -1,11 +1,10 @@
 """What each JVM used in a period, for right-sizing and for the cost."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -31,7 +30,7 @@ from pipeline.model.units import as_date
 _EDGE_SECONDS = 2 * 60  # the first window and the last may be nearly empty
 
 _COLUMNS = (
-    *("start", "end", "observed_seconds", "load_sums", "pause_count", "pause_total_seconds"),
+    *("end", "observed_seconds", "load_sums", "pause_count", "pause_total_seconds"),
     *("stall_count", "allocated_bytes", "heap_after_max_bytes", "live_max_bytes", "live_count"),
 )
 _OF_A_RUN = """(run, start, heap_max_bytes, cpus, cpus_source, flags)::Tuple(
@@ -44,8 +43,7 @@ _PEAK_RATES = """(
     max(round(100 * load_sums.3 / nullIf(load_sums.4, 0), 9)))"""
 
 _Spans = dict[Labels, tuple[float, float]]
-# For each JVM whose runs differed in their heap: when each began, and its heap.
-_HeapChanges = dict[tuple[Source, Labels], list[list[float]]]
+_MeanHeaps = dict[tuple[Source, Labels], float]
 
 
 def observed_jvms(windows: Windows) -> list[ObservedJvm]:
@@ -63,25 +61,26 @@ def _observed_jvms(windows: Windows, peaks: dict[Labels, PeakRates]) -> list[Obs
             FROM (SELECT *, {HEAP} FROM ({each})) GROUP BY {SERIES}
         ) AS w ASOF LEFT {runs}
     """
-    resized = _resized(windows)
-    return [_observed(row, peaks, resized) for row in member_rows(windows, query)]
+    heaps = _mean_heaps(windows)
+    return [_observed(row, peaks, heaps) for row in member_rows(windows, query)]
 
 
-def _resized(windows: Windows) -> _HeapChanges:
-    query = f"""
-        SELECT {SERIES}, arraySort(groupArray([toFloat64(start), heap_max_bytes * 1.0])) AS heaps
-        FROM stored_jvms FINAL
-        WHERE {has_labels(windows.selection.labels)} AND start < {UNTIL} AND heap_max_bytes > 0
+def _mean_heaps(windows: Windows) -> _MeanHeaps:
+    """Of the JVMs whose runs differed in their heap. An hour goes to the last run in it."""
+    resized = f"""
+        SELECT {SERIES} FROM stored_jvms FINAL WHERE {has_labels(windows.selection.labels)}
         GROUP BY {SERIES} HAVING min(heap_max_bytes) < max(heap_max_bytes)
     """
-    return {(row["source"], labels_in(row)): row["heaps"] for row in member_rows(windows, query)}
-
-
-def _mean_heap(heaps: Sequence[Sequence[float]], since: float, until: float) -> float:
-    """Each run holds its heap until the next begins."""
-    changes = [since, *(min(max(start, since), until) for start, _ in heaps[1:]), until]
-    held = zip(heaps, pairwise(changes), strict=True)
-    return sum(heap * (end - start) for (_, heap), (start, end) in held) / (until - since)
+    if not windows.rows(f"{resized} LIMIT 1"):
+        return {}
+    hours = windows._replace(grain=HOUR).each("jvm", ("observed_seconds",))
+    runs = join_of_runs(windows, "heap_max_bytes", f"began < {UNTIL} AND heap_max_bytes > 0")
+    query = f"""
+        SELECT {SERIES}, avgWeighted(r.heap_max_bytes, observed_seconds) AS heap
+        FROM (SELECT * FROM ({hours}) WHERE observed_seconds > 0 AND ({SERIES}) IN ({resized})) AS w
+        ASOF {runs} GROUP BY {SERIES}
+    """
+    return {(row["source"], labels_in(row)): row["heap"] for row in member_rows(windows, query)}
 
 
 def _peak_rates(windows: Windows) -> dict[Labels, PeakRates]:
@@ -95,7 +94,7 @@ def _peak_rates(windows: Windows) -> dict[Labels, PeakRates]:
 
 
 def _observed(
-    row: dict[str, Any], peaks: dict[Labels, PeakRates], resized: _HeapChanges
+    row: dict[str, Any], peaks: dict[Labels, PeakRates], heaps: _MeanHeaps
 ) -> ObservedJvm:
     """Sizing needs two spans: up to the last live set, and since. Only their heaps differ."""
     labels, whole = labels_in(row), totals_in(row)
@@ -103,14 +102,13 @@ def _observed(
     since = Totals(heap_after_max_bytes=whole.heap_after_max_bytes)
     run = msgspec.convert(row["latest"], Jvm) if row["latest"]["run"] else None
     peak = peaks.get(labels, PeakRates())
-    heaps = resized.get((row["source"], labels))
-    mean_heap = _mean_heap(heaps, _time(row["start"]), _time(row["end"])) if heaps else None
-    return ObservedJvm(row["source"], LoggedJvm(labels, run, (tried, since), peak), mean_heap)
+    jvm, source = LoggedJvm(labels, run, (tried, since), peak), row["source"]
+    return ObservedJvm(source, jvm, _time(row["end"]), heaps.get((source, labels)))
 
 
 def sizings(windows: Windows, jvms: list[ObservedJvm]) -> list[Sizing]:
     """For each role that has logs."""
-    usages = logged_usages(jvm for source, jvm, _ in jvms if source == "log")
+    usages = logged_usages(each.jvm for each in jvms if each.source == "log")
     troubles = findings_with(windows.store.database, windows.selection, TROUBLES)
     return list(map(size_up, with_troubles(usages, troubles)))
 
@@ -188,7 +186,7 @@ def _covered_seconds(
     def start_of(jvm: Labels) -> float:
         return max(starts.get(jvm.within("app_role"), first), first)
 
-    for _, jvm, _ in jvms:
+    for jvm in (each.jvm for each in jvms):
         start = start_of(jvm.labels)
         longest[start] = max(longest[start], merged(jvm.spans).load.observed_seconds)
 

@@ -21,7 +21,8 @@ class AllocationTracker(Struct, array_like=True):
             return
         before, after = heap.before_bytes, heap.after_bytes
         if before is None or after is None:
-            self.is_off = event.name == "Concurrent Cleanup"  # as in a recording of Shenandoah
+            # A recording of Shenandoah has both sizes only for its rare degenerated pauses.
+            self.is_off |= event.name == "Concurrent Cleanup"
             return
         if event.collector == "ZGC":
             if event.reclaimed_bytes is not None:

@@ -40,6 +40,7 @@ class Cursor(Struct, omit_defaults=True):
     overlap: Overlap | None = None
     stretch: Stretch | None = None  # in place of that, if the log has no clock
     latest_keys: bytes = b""  # of as many events as an anchor has
+    is_amid_copy: bool = False  # a stretch was dropped, and the log has not been quiet since
 
     # Of the latest event,
     last: EndTime = NO_STAMP
@@ -209,9 +210,8 @@ class EventCounter:
             paused_seconds = event.phase_seconds.get(PAUSED, 0) if event.phase_seconds else 0
             event.concurrent_cpu_seconds = (event.duration_seconds - paused_seconds) * workers
         elif run.setup.hides_concurrent_time and not event.concurrent_cpu_seconds:
-            event.concurrent_cpu_seconds = (
-                None  # a cycle leaves it to its phases, which are missing
-            )
+            # A cycle's CPU is that of its phases, and the log has none.
+            event.concurrent_cpu_seconds = None
 
     def _add(self, event: Event, ended: EndTime, position: float | None, run: Run) -> None:
         cursor, kind, spans = self.cursor, event.kind, []

@@ -113,6 +113,7 @@ class RepeatFilter(SequenceFilter):
             overlap.awaits_proof = is_in_doubt and not overlap.restart
             if not overlap.awaits_proof:
                 self.decide()
+        self.cursor.is_amid_copy = False
 
     def decide(self, following: EndTime | None = None) -> None:
         """Count or drop the events that wait."""

@@ -63,8 +63,9 @@ class SequenceFilter(RunChooser):
     def _settle_stretch(self, stretch: Stretch) -> None:
         """The JVM may be live, so only what may be the first events of a slow copy waits on."""
         stretch.awaits_proof = self._matcher.is_in_doubt(stretch) and not stretch.has_failure
-        # With no offsets, new lines may follow a replay that broke off. None of them may be lost.
-        stretch.is_refuted |= stretch.has_failure or not self.cursor.has_offsets
+        # With no offsets, a replay may have broken off. New lines then come later, few at a time.
+        is_trickle = len(stretch.events) < ANCHOR_EVENTS and not self.cursor.is_amid_copy
+        stretch.is_refuted |= stretch.has_failure or (is_trickle and not self.cursor.has_offsets)
         if not stretch.awaits_proof:
             self._end_stretch()
 
@@ -108,6 +109,7 @@ class SequenceFilter(RunChooser):
         self.join(match.run).has_header |= cursor.in_header
         cursor.stretch, cursor.position, cursor.replaying = None, match.end - 1, True
         cursor.in_header = cursor.in_new_file = cursor.after_break = False
+        cursor.is_amid_copy = True
 
     def _count_first(self, stretch: Stretch, n_events: int) -> None:
         cursor = self.cursor

@@ -73,17 +73,14 @@ class SequenceMatcher:
 
     def at_anchor(self, n_waiting: int) -> Match | None:
         """Of as many of the waiting events as fit there, if the latest ones are an anchor."""
-        keys = self.cursor.latest_keys
         for run, sequence in self._compared():
-            if (end := sequence.anchor_end(keys)) is None:
+            if (end := sequence.anchor_end(self.cursor.latest_keys)) is None:
                 continue
             following = self._next_position(run)
-            tries = len(sequence.anchors) * (n_waiting + 1 if self._is_after_edge else sequence.end)
-            if end - n_waiting == following or not (
-                end > self._others_end(run, sequence) or sequence.may_be_chance(keys, (), tries)
-            ):
-                earliest = following if following is not None and following < end else 0
-                return Match(run, sequence, max(end - n_waiting, earliest), end)
+            earliest = following if following is not None and following < end else 0
+            match = Match(run, sequence, max(end - n_waiting, earliest), end)
+            if end - n_waiting == following or self._is_sure_anchor(match):
+                return match
         return None
 
     def forgotten_ahead(self) -> Match | None:
@@ -136,6 +133,12 @@ class SequenceMatcher:
         """Within a file, a header is a restart, unless a copy goes on or a shipper retries."""
         may_be_retry = not (self.cursor.has_offsets or stretch.has_failure)
         return self.cursor.in_new_file or match.run is self._following_run() or may_be_retry
+
+    def _is_sure_anchor(self, match: Match) -> bool:
+        run, sequence, start, end = match
+        tries = len(sequence.anchors) * (end - start + 1 if self._is_after_edge else sequence.end)
+        is_own = end > self._others_end(run, sequence)
+        return not (is_own or sequence.may_be_chance(self.cursor.latest_keys, (), tries))
 
     def _next_position(self, run: Run) -> int | None:
         """The one after the event that this file had last, if that was this run's."""

@@ -162,7 +162,7 @@ class ParserSession(Struct, omit_defaults=True):
     def read(self, lines: Sequence[str], runs: RunIndex, arrival: Arrival | None) -> ParseResult:
         was_holding = self.reader.holding
         items, shared = self.parse(lines, runs.notable_seconds)
-        if items or not was_holding:
+        if not was_holding or any(isinstance(item, Event) for item in items):
             self.held_at = arrival.now if arrival and self.reader.holding else None
         return self.count(items, shared, runs, arrival)
 

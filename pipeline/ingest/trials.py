@@ -4,6 +4,7 @@ from pipeline.analysis.experiments.trial import Trial
 from pipeline.analysis.statistics.windows import window_of
 from pipeline.ingest.result import ParseResult
 from pipeline.ingest.run import Run
+from pipeline.model.finding import Finding
 from pipeline.model.labels import Labels
 
 
@@ -36,10 +37,11 @@ def gather(result: ParseResult, labels: Labels, period_seconds: int | None) -> l
     return ended
 
 
-def note_failure(run: Run, wall: float, period_seconds: int) -> None:
+def note_failure(run: Run, finding: Finding, now: float, period_seconds: int) -> None:
     """That it ran out of memory may show only after its last events have gone to the experiment."""
+    wall = finding.last_seen.timestamp() if finding.last_seen else now
     run.trial = run.trial or Trial(run.id, run.source, window_of(wall, period_seconds))
-    run.trial.ran_out_of_memory = True
+    run.trial.note_out_of_memory(finding)
 
 
 def _began(run: Run, position: float) -> float:

@@ -210,14 +210,28 @@ def test_a_period_that_ends_at_a_restart_has_the_heap_from_before_it(store, unti
     assert sizing.usage.xmx_bytes == heap_gib * 2**30
 
 
+def run(heap, n, start):
+    return collections([young(before=1586, after=1536)] * n, every=10, heap=heap, start=start)
+
+
 @pytest.mark.parametrize("later_host", ["a", "b"], ids=["in place", "a new pod"])
 def test_a_heap_that_was_cut_is_no_saving_any_more_and_counts_for_its_time(store, later_host):
-    def run(heap, n, start):
-        return collections([young(before=1586, after=1536)] * n, every=10, heap=heap, start=start)
-
     stages = Stages(NOW).send(filebeat(run("32G", 1080, T0), host="a")).settle()
     stages.send(filebeat(run("8G", 360, T0 + 10_810), "/logs/gc.log.1", host=later_host))
     load(store, stages.settle().records, NOW)
     (row,) = cost_rows(store, "app")
     assert "-Xmx4608m in place of 8 GiB" in row.advice[0]
     assert (row.heap_gib, row.freeable_gib) == near(26, 3.5)
+
+
+def test_a_small_canary_hides_no_saving_of_the_others(store):
+    stages = Stages(NOW).send(filebeat(run("32G", 720, T0), host="a"))
+    load(store, stages.send(filebeat(run("8G", 720, T0 + 5), host="b")).settle().records, NOW)
+    assert cost_rows(store, "app")[0].freeable_gib == pytest.approx(27.5 + 3.5, rel=0.01)
+
+
+def test_the_time_between_two_runs_holds_no_heap(store):
+    lines = run("32G", 359, T0) + run("8G", 1077, T0 + 20 * HOUR)
+    load(store, Stages(NOW).send(filebeat(lines)).settle().records, NOW)
+    (row,) = cost_rows(store, "app")
+    assert row.heap_gib / row.jvms == pytest.approx(14, rel=0.01)

@@ -1,9 +1,10 @@
 import pytest
 
 from pipeline.model.experiment import Experiment
+from pipeline.model.finding import Finding
 from pipeline.topology.rollup import experiments
 from tests.analysis.experiments.test_compare import DEATH, candidate, log, trials
-from tests.support.logs import T0, filebeat
+from tests.support.logs import T0, collections, filebeat, full, young
 from tests.support.stages import Stages
 
 
@@ -122,3 +123,16 @@ def test_a_canary_that_ran_out_of_memory_is_worse(later):
     stages = Stages().send(filebeat(log(1, n=300), host="a") + canary[:-1]).wait(later)
     ours = stages.send(canary[-1:]).wait(80).of(Experiment)[-1].groups[1]
     assert (ours.verdict, ours.losses) == ("worse", ["out-of-memory errors"])
+
+
+@pytest.mark.parametrize(("later_pauses", "verdict"), [(0, "worse"), (200, "better")])
+def test_a_canary_that_fell_silent_with_a_full_heap_may_live_on(later_pauses, verdict):
+    texts = [young(5)] * 200 + [full(1000, 30)] * 3 + [young(5)] * later_pauses
+    control = collections([young(40)] * 400, start=T0 - 500, after=500)
+    canary = filebeat(collections(texts), host="b", variant="canary")
+    stages = Stages(T0).send(filebeat(control, host="a", is_default=True) + canary[:4])
+    for value in canary[4:207]:
+        stages.wait(1).send([value])
+    stages.wait(40)
+    assert "out-of-memory" in [finding.code for finding in stages.of(Finding)]
+    assert stages.send(canary[207:]).wait(80).of(Experiment)[-1].groups[1].verdict == verdict

@@ -123,3 +123,11 @@ def test_a_jvm_that_was_idle_for_hours_still_alerts_when_it_fails(start):
         stages.send([value]).wait(1)
     stages.wait(6 * 3600).send(values[-1:]).wait(30)
     assert stages.firing() == [("JvmOutOfMemory", "critical")]
+
+
+def test_its_backlog_of_days_ago_raises_no_alert():
+    lines = [*header(), *pauses(90), "java.lang.OutOfMemoryError: Metaspace"]
+    stages, values = Stages(T0), list(envelopes(lines))
+    for value in values[:30]:
+        stages.send([value]).wait(1)
+    assert stages.wait(3 * 86_400).send(values[30:]).wait(30).firing() == []

@@ -230,3 +230,12 @@ def test_a_retired_run_is_small_and_still_knows_its_copy():
     stages = Stages(2e9).send(shipped("gc.log", lines, 1), batch=1000).wait(86_400)
     assert sum(map(len, stages.stored["feeds"].values())) < 5000
     assert len(stages.send(shipped("gc.log.bak", lines, 2)).wait(5).pauses()) == 3000
+
+
+@pytest.mark.parametrize("idle_seconds", [5, 86_400], ids=["in use", "retired"])
+def test_a_replay_with_no_offsets_may_come_in_batches_with_silence_between(idle_seconds):
+    lines = steady(90_000, 5000)
+    stages = Stages(2e9).send(lines, key=b"k", batch=1000).wait(idle_seconds)
+    for first in range(0, 5000, 100):
+        stages.send(lines[first : first + 100], key=b"k").wait(2)
+    assert len(stages.pauses()) == 5000

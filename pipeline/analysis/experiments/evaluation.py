@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from math import sqrt
 from statistics import fmean
 from typing import NamedTuple
 
@@ -39,13 +40,13 @@ LEAST_LOAD_POINTS = 0.25
 HEAP_MARGIN = 1.05
 # Nothing makes up for a load this high, when it is also several times the control's.
 RUINOUS_LOAD_PERCENT, RUINOUS_RATIO = 10, 2
-OUT_OF_MEMORY_RATIO = 3  # nor for running out of memory this much more often
 # To trade heap, the rest must be known to be no further apart than this.
 SAME_WITHIN = 1.5
 
 # A pause is an outlier if it is this far beyond the control's longest, by both measures.
 OUTLIER_RATIO, OUTLIER_SECONDS = 3, 0.1
 LEAST_OUTLIERS, OUTLIER_CHANCE = 5, 0.01
+OUTLASTING_RATIO = 3  # of the time that the control takes to run out of memory
 LEAST_PAUSES = 10  # with fewer, to find no difference says nothing
 
 WARM_UP_SHARE = 0.2  # of the shortest run
@@ -137,18 +138,21 @@ def _outlier_limit(control: GroupMetrics, candidate: GroupMetrics) -> float | No
 
 
 def _of_failures(control: GroupMetrics, candidate: GroupMetrics) -> int:
-    """One is enough for a loss. For a gain, the control would have had several in as long."""
-    ours, theirs = candidate.out_of_memory_rate, control.out_of_memory_rate
-    is_long_enough = theirs * candidate.totals.load.observed_seconds >= OUT_OF_MEMORY_RATIO
-    is_gain = is_long_enough and theirs > OUT_OF_MEMORY_RATIO * ours
-    return (ours > OUT_OF_MEMORY_RATIO * theirs) - is_gain
+    """One is a loss if the control had none. A gain takes outlasting the control by far."""
+    ours, n = candidate.failures, candidate.failures + control.failures
+    if not ours:
+        return -(control.failures * candidate.seconds >= OUTLASTING_RATIO * control.seconds)
+    share = candidate.seconds / (candidate.seconds + control.seconds)
+    spread = sqrt(n * share * (1 - share))  # of its failures, if both sides are alike
+    return not control.failures or ours - 0.5 > n * share + 2 * spread
 
 
 def _of_heaps(control: GroupMetrics, candidate: GroupMetrics) -> int:
     ours, theirs = candidate.heap_max_bytes, control.heap_max_bytes
     if not ours or not theirs:
         return 0
-    return (ours > HEAP_MARGIN * theirs) - (theirs > HEAP_MARGIN * ours)
+    is_gain = theirs > HEAP_MARGIN * ours and not candidate.failures
+    return (ours > HEAP_MARGIN * theirs) - is_gain
 
 
 def _matters(ours: Estimate | None, theirs: Estimate | None, control: GroupMetrics) -> bool:

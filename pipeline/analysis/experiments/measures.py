@@ -36,7 +36,8 @@ class GroupMetrics:
     heap_after: Estimate | None
     stalled: float  # thread seconds for each second, warm-up included
     hides_concurrent_time: bool  # so its cost is only a lower bound
-    out_of_memory_rate: float  # runs that ran out of it, for each second
+    failures: int  # runs that ran out of memory
+    seconds: float  # observed, warm-up included
 
 
 def measure(trials: Sequence[Trial], warm_up_seconds: float) -> GroupMetrics:
@@ -70,7 +71,8 @@ def measure(trials: Sequence[Trial], warm_up_seconds: float) -> GroupMetrics:
         heap_after=ratio([(peak, 1) for run in peaks for peak in run if peak is not None]),
         stalled=(ever.stall_seconds or 0.0) / ever_seconds,
         hides_concurrent_time=any(trial.setup.hides_concurrent_time for trial in trials),
-        out_of_memory_rate=sum(trial.ran_out_of_memory for trial in trials) / ever_seconds,
+        failures=sum(trial.ran_out_of_memory for trial in trials),
+        seconds=ever_seconds,
     )
 
 

@@ -18,6 +18,7 @@ from pipeline.parsers.items import JvmSetup
 
 MAX_BLOCKS = 16
 LONGEST_WARM_UP_SECONDS = 60
+LAST_WINDOW_SECONDS = 65  # in the history, a run ends with the minute of its last event
 OUT_OF_MEMORY = "out-of-memory"
 
 _OF_GC = re.compile(GC_FLAG_NAME)
@@ -89,12 +90,27 @@ class Trial(Struct, array_like=True, tag="t"):
     stream: str = ""
     # Apart from the other blocks, which grow to hours, so that only warm-up is left out as such.
     first_minute: TimeBlocks = field(default_factory=TimeBlocks)
-    ran_out_of_memory: bool = False
+    has_memory_error: bool = False
+    likely_died_at: float | None = None  # of a full heap, with no error in its log
 
     @property
     def key(self) -> str:
         """JVMs on two hosts have one run id if their logs begin with the same event."""
         return self.run + self.stream
+
+    @property
+    def ran_out_of_memory(self) -> bool:
+        """A JVM that went on logging has not died after all."""
+        died_at = self.likely_died_at
+        is_dead = died_at is not None and (self.end or 0.0) <= died_at + LAST_WINDOW_SECONDS
+        return self.has_memory_error or is_dead
+
+    def note_out_of_memory(self, finding: Finding) -> None:
+        if finding.evidence.get("likely"):
+            seen_at = finding.last_seen.timestamp() if finding.last_seen else self.end or 0.0
+            self.likely_died_at = max(self.likely_died_at or 0.0, seen_at)
+        else:
+            self.has_memory_error = True
 
     def totals_at(self, position: float, age_seconds: float) -> Totals:
         is_early = age_seconds < LONGEST_WARM_UP_SECONDS
@@ -119,13 +135,15 @@ class Trial(Struct, array_like=True, tag="t"):
         self.reach(earlier.end)
         self.blocks.merge(earlier.blocks)
         self.first_minute.merge(earlier.first_minute)
-        self.ran_out_of_memory |= earlier.ran_out_of_memory
+        self.has_memory_error |= earlier.has_memory_error
+        self.likely_died_at = self.likely_died_at or earlier.likely_died_at
 
 
 def note_out_of_memory(trials: Iterable[Trial], findings: Iterable[Finding]) -> None:
-    failed = {finding.run for finding in findings if finding.code == OUT_OF_MEMORY}
-    for trial in trials:
-        trial.ran_out_of_memory |= trial.run in failed
+    by_run = {trial.run: trial for trial in trials}
+    for finding in findings:
+        if finding.code == OUT_OF_MEMORY and (trial := by_run.get(finding.run or "")):
+            trial.note_out_of_memory(finding)
 
 
 def configuration_of(setup: JvmSetup, variant: str | None) -> Configuration:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pipeline.analysis.sizing.logged import LoggedJvm
+from pipeline.analysis.sizing.peak_rates import highest
 from pipeline.analysis.sizing.suggestion import (
     ENOUGH_SECONDS,
     Sizing,
@@ -32,6 +33,7 @@ COST_NAMES: dict[CostGrouping, tuple[str, ...]] = {
 class ObservedJvm(NamedTuple):
     source: Source
     jvm: LoggedJvm
+    until: float  # the end of its last window
     mean_heap_bytes: float | None = None  # if its runs differed in that
 
 
@@ -43,9 +45,9 @@ def jvm_costs(
 ) -> Iterator[Cost]:
     sized = {sizing.usage.labels: sizing for sizing in sizings if _can_be_priced(sizing.usage)}
     for role, jvms in _by_role(observed):
-        seconds = period_seconds_of(role)
+        seconds, most_heap = period_seconds_of(role), _most_heap_at_end(jvms)
         for each in jvms:
-            cost = _of_jvm(each, sized.get(role), seconds)
+            cost = _of_jvm(each, sized.get(role), seconds, most_heap)
             cost.owner = owner_of(each.jvm.labels)
             yield cost
 
@@ -73,17 +75,24 @@ def _by_role(observed: Iterable[ObservedJvm]) -> Iterable[tuple[Labels, list[Obs
         yield role, sources[min(sources, key=SOURCES.index)]
 
 
-def _of_jvm(observed: ObservedJvm, sizing: Sizing | None, period_seconds: float) -> Cost:
+def _most_heap_at_end(jvms: Sequence[ObservedJvm]) -> int | None:
+    """Of those that ran last. More than that has been given back already, and is no saving."""
+    since = max(each.until for each in jvms) - ENOUGH_SECONDS
+    runs = (each.jvm.run for each in jvms if each.until >= since)
+    return highest(run.heap_max_bytes for run in runs if run)
+
+
+def _of_jvm(
+    observed: ObservedJvm, sizing: Sizing | None, period_seconds: float, most_heap: int | None
+) -> Cost:
     jvm = observed.jvm
     load = merged(jvm.spans).load
     presence = load.observed_seconds / period_seconds
     heap = jvm.run.heap_max_bytes if jvm.run and presence else None  # a log may have no times
     suggestion = sizing.suggestion if sizing else None
     freeable, advice = None, []
-    if heap and sizing and suggestion:
-        held = min(
-            heap, sizing.usage.xmx_bytes or heap
-        )  # what the role has given back is no saving
+    if heap and suggestion:
+        held = min(heap, most_heap or heap)
         freeable = max(held - suggestion.heap_bytes, 0) if suggestion.verdict == "shrink" else 0
     if freeable and sizing and suggestion:
         whose = jvm.labels.role_name()

@@ -153,8 +153,7 @@ class Emitter:
             self._send(stream, [self._policy.of(stream.labels).mark(found, now)])
             is_failure = found.code == OUT_OF_MEMORY and not found.cleared
             if is_failure and stream.labels.app != UNKNOWN and (run := stream.runs.get(found.run)):
-                wall = found.last_seen.timestamp() if found.last_seen else now
-                note_failure(run, wall, self._rules.period_seconds)
+                note_failure(run, found, now, self._rules.period_seconds)
 
     def _send(self, stream: LogStream, records: Iterable[Labelled]) -> None:
         for record in records:

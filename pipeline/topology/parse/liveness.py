@@ -189,7 +189,9 @@ def note_life(evaluator: RuleEvaluator, stream: LogStream, now: float) -> None:
     # A JVM may die before its log has shown that it is live. Then less proof will do.
     run, sync = evaluator.run, evaluator.run.clock_sync
     may_be_live = run.events == 1 or (run.origin is None and sync and sync.arrivals > 1)
-    if is_failure and (rules.live_since or may_be_live or run.id == stream.live_run):
+    is_backlog = (stream.live_until or 0) + DISORDER_SECONDS < rules.wall < now - HORIZON_SECONDS
+    was_idle = run.id == stream.live_run and not is_backlog
+    if is_failure and (rules.live_since or may_be_live or was_idle):
         rules.live_since = rules.live_since or now
         rules.wall = now  # its line has no stamp, and the event before it may be long past
         return

@@ -180,14 +180,17 @@ def test_a_log_that_begins_late_in_its_run_loses_nothing():
 
 @pytest.mark.parametrize(
     ("n", "has_failed", "verdict"),
-    [
-        (200, False, "inconclusive"),
-        (900, False, "better"),
-        (200, True, "inconclusive"),
-        (40, True, "worse"),
-    ],
+    [(200, False, "inconclusive"), (900, False, "better"), (200, True, "inconclusive")],
 )
 def test_a_control_that_ran_out_of_memory_is_beaten_only_by_outlasting_it(n, has_failed, verdict):
     control, other = trials(log(1)), trials(log(2, n=n))
-    control[0].ran_out_of_memory, other[0].ran_out_of_memory = True, has_failed
+    control[0].has_memory_error, other[0].has_memory_error = True, has_failed
+    assert candidate(control, other).verdict == verdict
+
+
+@pytest.mark.parametrize(("failures", "verdict"), [(3, "inconclusive"), (10, "worse")])
+def test_where_both_sides_run_out_of_memory_it_takes_more_than_chance(failures, verdict):
+    control, other = trials(*map(log, range(10))), trials(*(log(n, heap="512M") for n in range(10)))
+    for trial in (control[0], *other[:failures]):
+        trial.has_memory_error = True
     assert candidate(control, other).verdict == verdict
