@@ -50,6 +50,7 @@ class Cursor(Struct, omit_defaults=True):
     matched_collections: int = 0  # that proved it so
     # and what has come since.
     in_header: bool = False
+    interrupted_run: str | None = None  # the run that had events last when that began
     in_new_file: bool = True
     next_break: Break | None = None
     # Since the latest collection.

@@ -81,8 +81,14 @@ class RepeatFilter(SequenceFilter):
             self._reach_break(due.after_events)
         if marker is RunMarker.GAP or self._hold_back(marker):
             return
+        if marker is RunMarker.RESUME:
+            self.decide()
+            self._resume()
+            return
         self.end_run()
         if marker is RunMarker.START:
+            if self.run and self.run.events:
+                cursor.interrupted_run = self.run.id
             cursor.setup, cursor.last = JvmSetup(), NO_STAMP
             cursor.in_header, cursor.replaying = True, False
             cursor.fall_counter.see_header()

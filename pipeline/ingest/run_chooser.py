@@ -40,6 +40,14 @@ class RunChooser(EventCounter):
         cursor.in_header = False
         return run
 
+    def _resume(self) -> None:
+        """The header was a subprocess's, so the run before it is the latest again."""
+        cursor, runs = self.cursor, self.runs.runs
+        if run := self.runs.get(cursor.interrupted_run):
+            runs.sort(key=lambda other: other is run)
+            cursor.setup, cursor.in_header = run.setup, False
+            self.join(run)
+
     def _run_at_new_file(self, event: Event, end: EndTime, but: Collection[str] = ()) -> Run | None:
         collector = self.cursor.setup.collector
         return self.runs.at_new_file(event, end, self._rotates(event), collector, but)

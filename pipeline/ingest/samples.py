@@ -10,13 +10,12 @@ from itertools import pairwise
 from zlib import crc32
 
 from pipeline.analysis.jstat import JstatRuleState
-from pipeline.analysis.statistics.totals import UNTIMED
+from pipeline.analysis.statistics.totals import UNTIMED, hides_cycles
 from pipeline.ingest.clock_sync import SURE_SECONDS
 from pipeline.ingest.clocks import EndTime
 from pipeline.ingest.counters import (
     REMEMBERED_POINTS,
     CounterDeltas,
-    Counters,
     counters_of,
     has_gc_times,
     rates_of,
@@ -102,18 +101,14 @@ def measure(sample: Sample, run: Run, position: float | None, ahead: float = 0.0
             return TimedSample(sample, run, series.add_untimed(counters))
         since, added = series.add(position, counters, ahead)
         sample.rates = rates_of(since) if since and since.seconds else None
-        if added and (interval := added.interval) and _hides_cycles(sample, interval.counters):
+        if (
+            added
+            and (interval := added.interval)
+            and hides_cycles(sample, "cycle_seconds" in interval.counters)
+        ):
             untimed = interval._replace(counters=interval.counters | {"cycle_seconds": UNTIMED})
             added = added._replace(interval=untimed)
     return TimedSample(sample, run, added)
-
-
-def _hides_cycles(sample: Sample, grown: Counters) -> bool:
-    """Whether the collector does nearly all its work concurrently, and that time is not known."""
-    names = {collector.name.split(" ")[0] for collector in sample.collectors}
-    # To jstat, only ZGC has no counter of full collections. Its CGCT is the time of pauses.
-    is_concurrent = bool(names & {"ZGC", "Shenandoah"}) or ("CGC" in names and "FGC" not in names)
-    return is_concurrent and "cycle_seconds" not in grown
 
 
 def learn_setup(sample: Sample, run: Run) -> bool:

@@ -42,6 +42,7 @@ class RunMarker(Enum):
     START = "start"  # the first line of a JVM's start-up header
     NEXT_FILE = "next file"  # this rotated file was created just as the one before was closed
     GAP = "gap"  # the JVM went on, but nothing was recorded for a while
+    RESUME = "resume"  # the latest header was another JVM's, and the one before it goes on
     EXIT = "exit"  # the JVM's last words
 
 

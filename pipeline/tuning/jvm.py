@@ -33,6 +33,7 @@ _FIRST_OF_OURS = "-Dgcstream.tune"
 _LENIENT = "-XX:+IgnoreUnrecognizedVMOptions"  # as the command's JVMs may differ in version
 _FINAL_NAMES = {"Xmx": "MaxHeapSize", "Xms": "InitialHeapSize", "Xmn": "MaxNewSize"}
 _ALIGNMENT_BYTES = 2 << 20
+_XX = re.compile(r"-XX:[+-]?(\w+)")
 _GRADLE_CLIENT = re.compile(r"gradle-(?:cli-main|launcher|wrapper)|\.Gradle(?:Wrapper)?Main$")
 
 
@@ -107,6 +108,16 @@ def given_words(log: VmLog) -> list[str]:
     )
 
 
+def refusal_of(log: VmLog) -> str | None:
+    """What the JVM would have said of the command's own flags, had a trial not made it lenient."""
+    words = given_words(log)
+    unknown = [w for w in words if (flag := _XX.match(w)) and flag[1] not in log.final_flags]
+    if not unknown or words.count(_LENIENT) > 1:
+        return None
+    done = _asked(log.home, *(word for word in words if word.startswith("-XX:+Unlock")), *unknown)
+    return next((line for line in done.stderr.splitlines() if "Unrecognized VM" in line), None)
+
+
 def collector_switches(logs: Iterable[VmLog]) -> list[str]:
     words = {word for log in logs for word in given_words(log)}
     return [name for name in (*SWITCHES.values(), *PART_SWITCHES) if f"-XX:+{name}" in words]
@@ -143,14 +154,18 @@ def _is_same(value: str, taken: str, rounding: int) -> bool:
 
 def accepted_flags(home: str) -> dict[str, dict[str, str]]:
     """By collector. Those that are experimental in this JDK do not start, and are left out."""
-    environment = {name: v for name, v in os.environ.items() if name not in _OPTION_VARIABLES}
     accepted = {}
     for collector, switch in SWITCHES.items():
-        command = Path(home, "bin", "java"), f"-XX:+{switch}", "-XX:+PrintFlagsFinal", "-version"
-        done = subprocess.run(command, capture_output=True, errors="replace", env=environment)
+        done = _asked(home, f"-XX:+{switch}", "-XX:+PrintFlagsFinal")
         if done.returncode == 0 and (final := final_flags(done.stdout)).get(switch) == "true":
             accepted[collector] = final
     return accepted
+
+
+def _asked(home: str, *flags: str) -> subprocess.CompletedProcess[str]:
+    environment = {name: v for name, v in os.environ.items() if name not in _OPTION_VARIABLES}
+    command = [str(Path(home, "bin", "java")), *flags, "-version"]
+    return subprocess.run(command, capture_output=True, errors="replace", env=environment)
 
 
 def _is_jdk8(version: str) -> bool:

@@ -16,6 +16,7 @@ from pipeline.model.finding import Finding
 from pipeline.model.window import Window
 from tests.support.corpus import analyzed
 from tests.support.logs import T0, collections, filebeat
+from tests.support.needs import data
 from tests.support.sampled import PROFILER
 from tests.support.stages import Stages
 
@@ -232,3 +233,8 @@ def test_with_no_dates_the_latest_run_is_the_last_in_its_file(judged):
 
     sizing, _ = judged(run("4G", ms=20) + run("512M", ms=21))
     assert sizing.usage.xmx_bytes == 512 * MIB
+
+
+def test_jstat_does_not_show_how_busy_zgc_is():
+    (sizing,) = sizings_of([data("samples/jstat/jdk17-zgc-gc-t.txt")])
+    assert (sizing.usage.pause_percent, sizing.suggestion) == (None, None)

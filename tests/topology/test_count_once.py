@@ -11,7 +11,18 @@ from hypothesis import strategies as st
 from pipeline.model.event import Event
 from pipeline.model.sample import Sample
 from tests.support.corpus import analyzed, assert_same_statistics, corpus
-from tests.support.logs import T0, cycles, date, decorators, filebeat, header, pause, pauses
+from tests.support.logs import (
+    T0,
+    collections,
+    cycles,
+    date,
+    decorators,
+    filebeat,
+    header,
+    pause,
+    pauses,
+    young,
+)
 from tests.support.needs import data
 from tests.support.rotated import BANNER, classic, in_stream, lines_of, shipped, varied
 from tests.support.stages import Stages
@@ -417,3 +428,18 @@ def test_a_scattered_log_with_no_clock_has_each_pause_once(on_disk, stretches):
     lines = lines_of("jdk8-parallel-steady-verbose")
     files = [(name, lines[a:b]) for name, (a, b) in stretches]
     assert on_disk(*files)["summary"]["pause_count"] == in_stream(*files).total().pause_count == 600
+
+
+@pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
+@pytest.mark.parametrize("has_exit", [False, True])
+def test_a_subprocess_s_header_leaves_its_parent_one_run_with_its_own_heap(
+    on_disk, start, has_exit
+):
+    parent = collections([young()] * 40, start=start, heap="1024M")
+    child = collections([], start=start and start + 20, heap="6G")
+    child += ["[0.050s][info][gc,heap,exit] Heap"] * has_exit
+    file = "gc.log", [*parent[:24], *child, *parent[24:]]
+    (run,) = (run for run in on_disk(file)["runs"] if run["pause_count"])
+    assert (run["pause_count"], run["heap_max_bytes"], run["exited"]) == (40, 2**30, False)
+    stages = in_stream(file, ("gc.log.bak", file[1]), apart=5)
+    assert [pause.run for pause in stages.pauses()] == [run["run"]] * 40

@@ -78,6 +78,21 @@ def test_an_interrupted_search_leaves_no_process_and_resumes(classes, tmp_path, 
     assert ("Resuming after" in done.stderr, "nothing to gain" in done.stdout) == (True, True)
 
 
+def test_a_flag_that_its_jvm_would_refuse_is_named(classes, tmp_path):
+    command = (
+        program("java"),
+        "-XX:MaxGCPauseMilis=5",
+        "-Xmx64m",
+        "-cp",
+        classes,
+        "Batch",
+        "orders",
+        "30",
+    )
+    done = run("tune", "--", *command, XDG_STATE_HOME=str(tmp_path))
+    assert (done.returncode, "Unrecognized VM option 'MaxGC" in done.stderr) == (2, True)
+
+
 def test_a_requirement_that_nothing_was_found_for_fails_the_command(classes, tmp_path):
     options = "--budget", "20s", "--require", "pause_count>1000000"
     done = run(*tune(tmp_path, *options, classes=classes, load="primes 1"))

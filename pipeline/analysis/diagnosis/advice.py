@@ -58,7 +58,10 @@ TIPS: dict[str, tuple[Tip, ...]] = {
         _DUMP,
     ),
     "heap-exhausted": (
-        Tip("Raise -Xmx to about three times the live set.", unless=AGAINST_MORE_HEAP),
+        Tip(
+            "Raise -Xmx to about three times the live set.",
+            unless=(*AGAINST_MORE_HEAP, "large_enough"),
+        ),
         Tip("A heap dump shows what holds the memory."),
         Tip("A smaller -Xmn leaves the old generation more room.", _FIXED_YOUNG, when="old_only"),
         _DUMP,
@@ -165,7 +168,7 @@ TIPS: dict[str, tuple[Tip, ...]] = {
         Tip(
             "Add -XX:+ExplicitGCInvokesConcurrent, which makes cycles of them.",
             ("G1", "CMS"),
-            unless=("by_tool",),
+            unless=("by_tool", "not_full"),
         ),
         Tip(
             "Add -XX:+DisableExplicitGC, unless direct buffers depend on these calls.",

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from pipeline.analysis.diagnosis.live_set import LiveSetPoint
 from pipeline.analysis.diagnosis.rule import Evidence, RuleContext, Verdict
+from pipeline.analysis.sizing.suggestion import HEAP_PER_LIVE
 from pipeline.model.finding import Severity
 
 CLEARING_POINTS = 5
@@ -114,7 +115,10 @@ class Occupancy(Struct, array_like=True):
             "count": self.crowded or None,
         }
         severity: Severity = "critical" if self.is_filled(context) else "warning"
-        facts = ("old_only",) if fullest and (fullest.heap_percent or 0) < fullest.percent else ()
+        facts: tuple[str, ...] = ()
+        if fullest and (heap_percent := fullest.heap_percent or 0) < fullest.percent:
+            is_large_enough = 0 < heap_percent <= 100 / HEAP_PER_LIVE
+            facts = ("old_only", "large_enough") if is_large_enough else ("old_only",)
         since, events = self.crowded_since if fullest else None, self.events(context)
         return Verdict("heap-exhausted", severity, evidence, None, facts, events, since)
 

@@ -20,6 +20,7 @@ SURGE_SECONDS = 120  # a rolling update starts the new pod before it stops the o
 SLACK_SECONDS = 15  # last words may be dated by their arrival
 GONE_SECONDS = 60  # a run that said nothing of its end is taken to have ended after this silence
 BACK_OFF_SECONDS = 360  # Kubernetes waits up to five minutes, and then the JVM must start
+START_SCRIPT_SECONDS = 10
 _OF_MEMORY = ("memory-leak", "heap-exhausted", "out-of-memory", "metaspace-pressure")
 
 
@@ -107,7 +108,10 @@ def judge_restarts(
         span = (chain[-1].start or 0) - chain[0].last
         ((cause, _),) = Counter(run.trouble for run in chain[:-1]).most_common(1)
         evidence = {"restarts": len(chain) - 1, "span_seconds": span}
-        is_job = all(run.exited and not run.trouble for run in chain[:-1])
+        # A start script may run tools such as keytool, whose exits a plain log does not show.
+        lives_on = not _is_over(chain[-1], now) or chain[-1].last - (chain[-1].start or 0) > span
+        is_script = span < START_SCRIPT_SECONDS and lives_on
+        is_job = all((run.exited or is_script) and not run.trouble for run in chain[:-1])
         verdict = Verdict("restart-loop", "info" if is_job else "warning", {**evidence}, cause)
         yield FleetFinding(row, verdict, chain[-1])
 

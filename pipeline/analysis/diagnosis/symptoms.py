@@ -90,6 +90,8 @@ class Streak(Struct, array_like=True):
             evidence[name] = self.part_seconds
         most = (code for code, n in self.suspects.items() if 2 * n >= self.total_seconds)
         facts = tuple(fact for fact, n in self.facts.items() if 2 * n >= self.count)
+        if symptom.code == "explicit-gc" and not self.fulls:
+            facts += ("not_full",)
         events = sorted({*filter(None, (self.first_event, self.worst_event, symptom.event))})
         suspect = next(most, None)
         return Verdict(symptom.code, severity, evidence, suspect, facts, (*events,), self.first)

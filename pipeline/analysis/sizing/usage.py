@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from pipeline.analysis.sizing.peak_rates import LEAST_OF_AN_HOUR_SECONDS, highest
+from pipeline.analysis.statistics.totals import hides_cycles
 from pipeline.model.labels import UNKNOWN, Labels, run_key
 from pipeline.model.sample import Collector, Sample
 from pipeline.model.units import HOUR_SECONDS
@@ -338,4 +339,5 @@ def _clocks(sample: Sample) -> _Clocks | None:
     timed = [(c.kind, c.seconds) for c in sample.collectors if c.seconds is not None]
     paused = [seconds for kind, seconds in timed if kind != "cycle"]
     cycling = [seconds for kind, seconds in timed if kind == "cycle"]
-    return _Clocks(wall, sum(paused) if paused else None, sum(cycling) if cycling else None)
+    is_known = paused and not hides_cycles(sample, bool(cycling))
+    return _Clocks(wall, sum(paused) if is_known else None, sum(cycling) if cycling else None)

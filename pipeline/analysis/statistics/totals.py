@@ -282,6 +282,14 @@ def levels_of(sample: Sample, heap_limit_bytes: int | None) -> Totals:
 UNTIMED = math.nan
 
 
+def hides_cycles(sample: Sample, are_timed: bool) -> bool:
+    """Whether the collector does nearly all its work concurrently, and that time is not known."""
+    names = {collector.name.split(" ")[0] for collector in sample.collectors}
+    # To jstat, only ZGC has no counter of full collections. Its CGCT is the time of pauses.
+    is_concurrent = bool(names & {"ZGC", "Shenandoah"}) or ("CGC" in names and "FGC" not in names)
+    return is_concurrent and not are_timed
+
+
 def sums_of(grown: Mapping[str, float], workers: int) -> Totals:
     totals = Totals(**{figure: grown.get(counter) for counter, figure in _SUMMED.items()})  # type: ignore[arg-type]
     if "pause_seconds" in grown and "pauses" in grown:

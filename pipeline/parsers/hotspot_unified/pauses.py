@@ -86,6 +86,7 @@ def _end(log: UnifiedState, line: Line, found: Found) -> None:
     if not detailed:
         log.forget_lines(gc_id)
     pause = log.pauses.pop(gc_id, None) or Event(kind="pause", gc_id=gc_id)
+    log.last_id = gc_id
     title.apply(pause)
     _measure(pause, line, found)
     if not found["before"] and _LIKE_SIZES.search(found.string, found.end("title")):

@@ -88,8 +88,8 @@ class UnifiedReader(UnifiedState, tag="unified"):
         label, _, message = text.partition("] ")[2].partition(") ")
         try:
             if len(text) <= _MAX_CACHED_LENGTH and (gc_id := _cached_id(label)) is not None:
-                if self.header or self.preamble:
-                    self.leave_header()
+                if self.header or self.preamble or self.interrupted:
+                    self.leave_header(gc_id)
                 if (meaning := _cached_meaning(message)) and meaning[2]:
                     if self.held is not None and self.held.text:
                         self._quote_cpu_times(self.held, gc_id, text)
@@ -104,8 +104,8 @@ class UnifiedReader(UnifiedState, tag="unified"):
 
     def _read_framed(self, line: Line) -> bool:
         _, gc_id, _, message = line.groups()
-        if gc_id and (self.header or self.preamble):
-            self.leave_header()
+        if gc_id and (self.header or self.preamble or self.interrupted):
+            self.leave_header(int(gc_id))
         if gc_id and len(message) <= _MAX_CACHED_LENGTH:
             meaning = _cached_meaning(message)
         else:

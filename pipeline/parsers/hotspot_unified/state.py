@@ -10,10 +10,12 @@ from pipeline.model.event import Event, Usage
 from pipeline.parsers.figures import LineStamp, lazy
 from pipeline.parsers.format import FormatReader
 from pipeline.parsers.hotspot_unified.line import Line, first_word, frame, stamp
+from pipeline.parsers.items import JvmSetup, RunMarker
 
 # Two pauses can nest and two cycles can overlap. Older ones have lost their last line.
 MAX_OPEN = 4
 _MAX_NESTED = 2
+_NEAR_IDS = 3  # by which the ids of successive lines may differ
 HELD_STALL = -1  # the key of its line. Those of a pause have its GC id.
 
 T = TypeVar("T")
@@ -48,6 +50,17 @@ class Cycle(Struct, omit_defaults=True):
         self.phase_total_seconds += phase.duration_seconds
 
 
+class InterruptedRun(Struct, array_like=True):
+    """A subprocess may print its header amid its parent's lines, as `java -version` does."""
+
+    setup: JvmSetup
+    logs_pauses: bool
+    last_id: int
+
+    def goes_on_with(self, gc_id: int) -> bool:
+        return max(self.last_id, _NEAR_IDS) <= gc_id <= self.last_id + _NEAR_IDS
+
+
 class UnifiedState(FormatReader):
     """Details gather in `pauses` and `cycles`, by GC id, until a summary line makes the event.
 
@@ -65,6 +78,8 @@ class UnifiedState(FormatReader):
     preamble: dict[str, int] = field(default_factory=dict)
     saw_header: bool = False
     decorated: bool = False
+    last_id: int | None = None  # of the latest collection that has ended
+    interrupted: InterruptedRun | None = None  # until the first collection after a header
 
     # What the log's tags have been seen to include.
     logs_cpu_times: bool = False
@@ -138,11 +153,23 @@ class UnifiedState(FormatReader):
 
     def take_cycle(self, gc_id: int) -> Cycle:
         """The cycle that ends."""
+        self.last_id = max(self.last_id or 0, gc_id)
         return self.cycles.pop(gc_id, Cycle())
 
-    def leave_header(self) -> None:
-        self.learn(**self.preamble)
-        self.header, self.preamble = [], {}
+    def start_run(self) -> None:
+        earlier = self.interrupted
+        if self.last_id is not None:
+            earlier = InterruptedRun(self.setup, self.logs_pauses, self.last_id)
+        super().start_run()
+        self.interrupted = earlier
+
+    def leave_header(self, gc_id: int) -> None:
+        if (earlier := self.interrupted) and earlier.goes_on_with(gc_id):
+            self.setup, self.logs_pauses = earlier.setup, earlier.logs_pauses
+            self.ready += RunMarker.RESUME, self.setup
+        else:
+            self.learn(**self.preamble)
+        self.header, self.preamble, self.interrupted = [], {}, None
 
 
 def _admit(table: dict[int, T], gc_id: int, entry: T) -> T:

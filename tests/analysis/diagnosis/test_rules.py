@@ -315,3 +315,29 @@ def test_the_rules_go_on_when_the_only_clock_is_set_back(found):
     calm = [f"[{date(T0 + n)}][info][gc] GC({n}) {young()}" for n in range(50)]
     failing = [f"[{date(T0 - 3600 + n)}][info][gc] GC({n}) {FAILED}" for n in range(50, 60)]
     assert graded(found(calm + failing)) == {"evacuation-failure": "warning"}
+
+
+@pytest.mark.parametrize(("last_pauses", "severity"), [(60, "info"), (1, "warning")])
+def test_the_tools_of_a_start_script_are_no_loop_if_the_app_lives_on(last_pauses, severity, found):
+    runs = [collections([young()], every=0.5, start=T0 + n) for n in range(5)]
+    runs.append(collections([young()] * last_pauses, start=T0 + 5))
+    assert graded(found([text for run in runs for text in run])) == {"restart-loop": severity}
+
+
+@pytest.mark.parametrize(
+    ("text", "is_advised"), [(full(cause="System.gc()"), True), (young(cause="System.gc()"), False)]
+)
+def test_calls_that_are_cycles_already_need_no_flag_to_make_them_so(text, is_advised, found):
+    (finding,) = found(collections(among_calm(text, 5)))
+    assert ("ExplicitGCInvokesConcurrent" in finding.advice) == is_advised
+
+
+def test_a_full_old_generation_in_a_large_heap_needs_no_larger_one(found):
+    text = (
+        "{}.000: [Full GC (Allocation Failure) [Tenured: 32767K->32767K(32768K), 0.01 secs] "
+        "90000K->40960K(239232K), 0.0100000 secs]"
+    )
+    log = ["CommandLine flags: -XX:MaxHeapSize=268435456 -XX:+UseSerialGC"]
+    findings = found([*log, *map(text.format, range(1, 9))])
+    (advice,) = (finding.advice for finding in findings if finding.code == "heap-exhausted")
+    assert ("-Xmn" in advice, "Raise -Xmx" in advice) == (True, False)
