@@ -82,6 +82,8 @@ class EventCounter:
     def join(self, run: Run) -> Run:
         if self.run and self.run is not run and not run.events:
             self.result.restarts.append((self.run, run))
+        if self.run is not run and run.has_header and not self.cursor.in_header:
+            self.cursor.setup = run.setup  # the latest header was another JVM's
         self.run, self.cursor.run, self._coverage = run, run.id, None
         before = run.setup
         run.learn(self.cursor.setup)

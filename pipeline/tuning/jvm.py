@@ -108,11 +108,15 @@ def given_words(log: VmLog) -> list[str]:
     )
 
 
-def refusal_of(log: VmLog) -> str | None:
-    """What the JVM would have said of the command's own flags, had a trial not made it lenient."""
+def refusal_of(log: VmLog, command: Sequence[str]) -> str | None:
+    """What `java` would have said of the command's flags, had a trial not made it lenient.
+
+    A script's flags are left alone, since the VM's log does not show how they were quoted.
+    """
     words = given_words(log)
     unknown = [w for w in words if (flag := _XX.match(w)) and flag[1] not in log.final_flags]
-    if not unknown or words.count(_LENIENT) > 1:
+    unknown = [word for word in unknown if word in command]
+    if not unknown or Path(command[0]).name != "java" or words.count(_LENIENT) > 1:
         return None
     done = _asked(log.home, *(word for word in words if word.startswith("-XX:+Unlock")), *unknown)
     return next((line for line in done.stderr.splitlines() if "Unrecognized VM" in line), None)

@@ -81,7 +81,7 @@ class CommandRunner:
             code = loaded_classes(jvm.class_logs(folder))
         code |= before.items() & named_files(words).items()  # the others are the command's output
         log = logs[0][0]
-        if refusal := jvm.refusal_of(log):
+        if refusal := jvm.refusal_of(log, self.command):
             raise UserError(f"{name} would not start outside tune. Its JVM says: {refusal}")
         tuned = TunedJvm(
             main=name,

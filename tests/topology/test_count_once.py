@@ -443,3 +443,20 @@ def test_a_subprocess_s_header_leaves_its_parent_one_run_with_its_own_heap(
     assert (run["pause_count"], run["heap_max_bytes"], run["exited"]) == (40, 2**30, False)
     stages = in_stream(file, ("gc.log.bak", file[1]), apart=5)
     assert [pause.run for pause in stages.pauses()] == [run["run"]] * 40
+
+
+@pytest.mark.parametrize(("start", "step"), [(T0, 0), (T0, 1), (None, 0)])
+def test_the_runs_of_a_filtered_crash_loop_are_no_subprocesses(on_disk, start, step):
+    lines = []
+    for n in range(5):
+        began = start and start + 60 * n
+        lines += *header(began), pause(12 + step * n, 30, ms=10 + n, start=began)
+    assert on_disk(("gc.log", lines))["run_count"] == 5
+
+
+@either_clock
+def test_a_retry_across_a_restart_leaves_each_run_its_own_heap(start):
+    lines = collections([young()] * 40, start=start, heap="1G")
+    lines += collections([young(11)] * 40, start=start and start + 60, heap="2G")
+    stages = Stages().send(lines[:52] + lines[40:], key=b"k").settle()
+    assert [jvm.heap_max_bytes for jvm in stages.jvms()] == [2**30, 2**31]

@@ -134,6 +134,15 @@ def stamp(line: Line) -> LineStamp:
     return LineStamp(moment(date) if date else None, uptime)
 
 
+def jvm_start(line: Line) -> float | None:
+    at = stamp(line)
+    return (
+        at.date.timestamp() - at.uptime_seconds
+        if at.date and at.uptime_seconds is not None
+        else None
+    )
+
+
 def is_subphase(line: Line, title: str) -> bool:
     """Whether this is a step within a phase, whose time that phase already counts."""
     return bool(_BELOW_INFO.search(line["decorators"]) or _ZGC_SUBPHASE.search(title))

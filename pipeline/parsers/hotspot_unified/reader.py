@@ -89,7 +89,7 @@ class UnifiedReader(UnifiedState, tag="unified"):
         try:
             if len(text) <= _MAX_CACHED_LENGTH and (gc_id := _cached_id(label)) is not None:
                 if self.header or self.preamble or self.interrupted:
-                    self.leave_header(gc_id)
+                    self.leave_header(frame(text))
                 if (meaning := _cached_meaning(message)) and meaning[2]:
                     if self.held is not None and self.held.text:
                         self._quote_cpu_times(self.held, gc_id, text)
@@ -105,7 +105,7 @@ class UnifiedReader(UnifiedState, tag="unified"):
     def _read_framed(self, line: Line) -> bool:
         _, gc_id, _, message = line.groups()
         if gc_id and (self.header or self.preamble or self.interrupted):
-            self.leave_header(int(gc_id))
+            self.leave_header(line)
         if gc_id and len(message) <= _MAX_CACHED_LENGTH:
             meaning = _cached_meaning(message)
         else:

@@ -7,7 +7,14 @@ from pipeline.model.event import Event
 from pipeline.parsers import details
 from pipeline.parsers.details import operation_name
 from pipeline.parsers.figures import BYTES, COUNT, SIZE, lazy, number, seconds, size
-from pipeline.parsers.hotspot_unified.line import END, Line, first_word, is_decorated, stamp
+from pipeline.parsers.hotspot_unified.line import (
+    END,
+    Line,
+    first_word,
+    is_decorated,
+    jvm_start,
+    stamp,
+)
 from pipeline.parsers.hotspot_unified.state import Found, Handler, LineRules, UnifiedState
 from pipeline.parsers.items import APPLICATION, Timing
 
@@ -64,6 +71,8 @@ def _identify(log: UnifiedState, line: Line, **fact: str) -> None:
     preamble, word = log.preamble, first_word(line["message"])
     if not log.header or word in log.header:
         log.start_run()
+    if log.interrupted:
+        log.interrupted.other_start = jvm_start(line)
     log.header.append(word)
     log.preamble, log.saw_header, log.decorated = {}, True, is_decorated(line)
     log.learn(**preamble, **fact)
@@ -75,7 +84,7 @@ def _exit(log: UnifiedState, line: Line, found: Found) -> None:
     # A thread dump on standard output ends in the same summary, but without decorators.
     if is_decorated(line) or not log.decorated:
         log.end_run()
-        log.header = []
+        log.header, log.last_id = [], None
 
 
 def _facts(found: Found) -> dict[str, int]:

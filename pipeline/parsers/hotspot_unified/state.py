@@ -9,13 +9,14 @@ from msgspec import Struct, field
 from pipeline.model.event import Event, Usage
 from pipeline.parsers.figures import LineStamp, lazy
 from pipeline.parsers.format import FormatReader
-from pipeline.parsers.hotspot_unified.line import Line, first_word, frame, stamp
+from pipeline.parsers.hotspot_unified.line import Line, first_word, frame, id_of, jvm_start, stamp
 from pipeline.parsers.items import JvmSetup, RunMarker
 
 # Two pauses can nest and two cycles can overlap. Older ones have lost their last line.
 MAX_OPEN = 4
 _MAX_NESTED = 2
 _NEAR_IDS = 3  # by which the ids of successive lines may differ
+_SAME_START_SECONDS = 0.25
 HELD_STALL = -1  # the key of its line. Those of a pause have its GC id.
 
 T = TypeVar("T")
@@ -56,9 +57,16 @@ class InterruptedRun(Struct, array_like=True):
     setup: JvmSetup
     logs_pauses: bool
     last_id: int
+    open_ids: tuple[int, ...]
+    other_start: float | None = None  # of the JVM that printed the latest header
 
-    def goes_on_with(self, gc_id: int) -> bool:
-        return max(self.last_id, _NEAR_IDS) <= gc_id <= self.last_id + _NEAR_IDS
+    def goes_on_with(self, line: Line) -> bool:
+        """Its JVM started before the other. With no dates, only its GC ids can show that."""
+        gc_id, start = id_of(line), jvm_start(line)
+        if start and self.other_start:
+            return gc_id > 0 and start < self.other_start - _SAME_START_SECONDS
+        is_next = gc_id in self.open_ids or self.last_id < gc_id <= self.last_id + _NEAR_IDS
+        return is_next and gc_id >= _NEAR_IDS
 
 
 class UnifiedState(FormatReader):
@@ -159,12 +167,13 @@ class UnifiedState(FormatReader):
     def start_run(self) -> None:
         earlier = self.interrupted
         if self.last_id is not None:
-            earlier = InterruptedRun(self.setup, self.logs_pauses, self.last_id)
+            open_ids = *self.pauses, *self.cycles
+            earlier = InterruptedRun(self.setup, self.logs_pauses, self.last_id, open_ids)
         super().start_run()
         self.interrupted = earlier
 
-    def leave_header(self, gc_id: int) -> None:
-        if (earlier := self.interrupted) and earlier.goes_on_with(gc_id):
+    def leave_header(self, line: Line) -> None:
+        if (earlier := self.interrupted) and earlier.goes_on_with(line):
             self.setup, self.logs_pauses = earlier.setup, earlier.logs_pauses
             self.ready += RunMarker.RESUME, self.setup
         else:
