@@ -103,7 +103,8 @@ class ObservedTime(Struct, omit_defaults=True):
                 left.append(gap)
                 continue
             since, until, silence = max(start, gap.start), min(end, gap.end), 0.0
-            if unbroken:
+            # A cycle that ends after the gap may have begun in it, and says nothing of the rest.
+            if unbroken and end <= gap.end:
                 silence = self._silence(since - gap.start)
             elif gap.start < since:
                 left.append(Gap(gap.start, since, gap.id_before, gc_id))

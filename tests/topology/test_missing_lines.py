@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.logs import T0, filebeat, header, pauses
+from tests.support.logs import T0, decorators, filebeat, header, pauses
 from tests.support.rotated import BANNER, in_stream, lines_of, varied
 from tests.support.stages import Stages
 
@@ -107,3 +107,10 @@ def test_aborted_marking_spans_a_rotation_unless_a_file_is_missing(created, cpu_
     for name, lines in (("gc.log.0", first), ("gc.log.1", second)):
         stages.send(filebeat(lines, f"/logs/{name}", cpus=32)).settle()
     assert stages.total().concurrent_cpu_seconds == cpu_seconds  # six threads mark
+
+
+def test_a_cycle_that_began_in_a_missing_file_does_not_make_all_of_its_time_observed():
+    cycle = f"{decorators(500.5, T0)}[info][gc] GC(499) Concurrent Mark Cycle 2000.000ms"
+    later = [*pauses(1, first=499), cycle, *pauses(10, first=500)]
+    stages = in_stream(("gc.log.0", header() + pauses(10)), ("gc.log.2", later), apart=5)
+    assert stages.total().observed_seconds == pytest.approx(9 + 11.5, abs=0.05)
