@@ -30,8 +30,8 @@ from pipeline.model.units import as_date
 _EDGE_SECONDS = 2 * 60  # the first window and the last may be nearly empty
 
 _COLUMNS = (
-    *("end", "observed_seconds", "load_sums", "pause_count", "pause_total_seconds"),
-    *("stall_count", "allocated_bytes", "heap_after_max_bytes", "live_max_bytes", "live_count"),
+    *("end", "observed_seconds", "load_sums", "pause_count", "pause_total_seconds", "stall_count"),
+    *("allocated_bytes", "heap_after_max_bytes", "live_max_bytes", "live_count"),
 )
 _OF_A_RUN = """(run, start, heap_max_bytes, cpus, cpus_source, flags)::Tuple(
     run String, start Nullable(DateTime64(6, 'UTC')), heap_max_bytes Nullable(Int64),
@@ -186,9 +186,9 @@ def _covered_seconds(
     def start_of(jvm: Labels) -> float:
         return max(starts.get(jvm.within("app_role"), first), first)
 
-    for jvm in (each.jvm for each in jvms):
-        start = start_of(jvm.labels)
-        longest[start] = max(longest[start], merged(jvm.spans).load.observed_seconds)
+    for each in jvms:
+        start = start_of(each.jvm.labels)
+        longest[start] = max(longest[start], merged(each.jvm.spans).load.observed_seconds)
 
     def seconds(role: Labels) -> float:
         extent = last - start_of(role)

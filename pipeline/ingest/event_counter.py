@@ -15,7 +15,7 @@ from pipeline.ingest.overlap import Overlap
 from pipeline.ingest.result import Arrival, ParseResult, TimedEvent
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
-from pipeline.ingest.sequence import EventSequence, Stretch, key_of
+from pipeline.ingest.sequence import EventSequence, PossibleRepeat, key_of
 from pipeline.model.event import COLLECTING_KINDS, PAUSED, Event
 from pipeline.parsers.items import JvmSetup
 
@@ -38,7 +38,7 @@ class Cursor(Struct, omit_defaults=True):
     has_offsets: bool = True  # so its lines are in order, and none is a retry
     allocation: AllocationTracker = field(default_factory=AllocationTracker)
     overlap: Overlap | None = None
-    stretch: Stretch | None = None  # in place of that, if the log has no clock
+    stretch: PossibleRepeat | None = None  # in place of that, if the log has no clock
     latest_keys: bytes = b""  # of as many events as an anchor has
     is_amid_copy: bool = False  # a stretch was dropped, and the log has not been quiet since
 
@@ -64,7 +64,7 @@ class Cursor(Struct, omit_defaults=True):
     jstat: JstatRuleState | None = None
 
     @property
-    def waiting(self) -> Overlap | Stretch | None:
+    def waiting(self) -> Overlap | PossibleRepeat | None:
         return self.overlap or self.stretch
 
 

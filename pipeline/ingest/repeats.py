@@ -5,7 +5,7 @@ Nearly every event goes on from the one before it, and is counted at once. An ev
 it is a copy, the start of another run, or a line with a wild stamp. If they may be a retry of a
 run's end, the restart that follows them waits too, as a `PendingRestart`.
 
-A log with no clock is left to `SequenceFilter`.
+A log with no clock is left to `UnstampedRepeatFilter`.
 """
 
 from msgspec import json
@@ -18,14 +18,14 @@ from pipeline.ingest.partial_copies import missing_pauses
 from pipeline.ingest.result import Arrival
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import NEIGHBOUR_RUNS, RunIndex
-from pipeline.ingest.sequence_filter import SequenceFilter
+from pipeline.ingest.sequence_filter import UnstampedRepeatFilter
 from pipeline.model.event import Event
 from pipeline.parsers.items import JvmSetup, RunMarker
 
 MAX_PENDING_ITEMS = 32  # more than an exit and a header give
 
 
-class RepeatFilter(SequenceFilter):
+class RepeatFilter(UnstampedRepeatFilter):
     def __init__(self, cursor: Cursor, runs: RunIndex, arrival: Arrival | None) -> None:
         super().__init__(cursor, runs, arrival)
         if self.run and cursor.is_furthest and cursor.position is not None:

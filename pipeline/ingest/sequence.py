@@ -42,8 +42,8 @@ def _split_keys(keys: bytes) -> list[bytes]:
     return [keys[at : at + KEY_BYTES] for at in range(0, len(keys), KEY_BYTES)]
 
 
-class Stretch(Struct, omit_defaults=True):
-    """Events that wait until it is clear whether they are new."""
+class PossibleRepeat(Struct, omit_defaults=True):
+    """A stretch of events that wait until it is clear whether they are new."""
 
     awaits_anchor: bool = False  # they may be among the forgotten ones
     is_refuted: bool = False  # they should have met an anchor, and did not
@@ -146,7 +146,7 @@ class EventSequence(Struct, omit_defaults=True):
         expected, by_key = float(tries), dict(zip(_split_keys(keys), events, strict=False))
         for key, n in Counter(_split_keys(keys)).items():
             others = self.keys.count(key) - 1 + self._alike_share(by_key.get(key))
-            expected *= min(CLUSTERING * max(others, 0) / self._n_kept, 1.0) ** n
+            expected *= min(CLUSTERING * others / self._n_kept, 1.0) ** n
         return expected > MAX_FALSE_REPEATS
 
     def _alike_share(self, event: Event | None) -> float:

@@ -1,7 +1,7 @@
 """Drops the repeats of a log with no clock, where only content and order can show them.
 
-Events wait in a `Stretch` for as long as some run has had the same ones in a row. The stretch is
-then dropped, unless chance can explain it: a steady JVM logs the very same line again and again.
+A stretch of events waits as a `PossibleRepeat` for as long as some run has had the same ones in a
+row. It is then dropped, unless chance can explain it: a steady JVM logs the very same line often.
 Events that a run may have had and forgotten wait too, until they meet one of its anchors.
 """
 
@@ -12,14 +12,14 @@ from pipeline.ingest.overlap import MAX_WAITING_EVENTS
 from pipeline.ingest.result import Arrival
 from pipeline.ingest.run_chooser import RunChooser
 from pipeline.ingest.run_index import RunIndex
-from pipeline.ingest.sequence import ANCHOR_EVENTS, KEY_BYTES, Stretch, key_of
-from pipeline.ingest.sequence_matcher import Match, SequenceMatcher
+from pipeline.ingest.sequence import ANCHOR_EVENTS, KEY_BYTES, PossibleRepeat, key_of
+from pipeline.ingest.sequence_matcher import SequenceMatch, SequenceMatcher
 from pipeline.model.event import Event
 
 MAX_WAIT_SECONDS = 3  # a copy comes all at once, so by then it has shown itself
 
 
-class SequenceFilter(RunChooser):
+class UnstampedRepeatFilter(RunChooser):
     def __init__(self, cursor: Cursor, runs: RunIndex, arrival: Arrival | None) -> None:
         super().__init__(cursor, runs, arrival)
         self._matcher = SequenceMatcher(cursor, runs)
@@ -45,7 +45,7 @@ class SequenceFilter(RunChooser):
         cursor, key = self.cursor, key_of(digest)
         cursor.latest_keys = (cursor.latest_keys + key)[-ANCHOR_EVENTS * KEY_BYTES :]
         if cursor.stretch is None and self._matcher.may_begin_among_forgotten(key):
-            cursor.stretch = Stretch(awaits_anchor=True)
+            cursor.stretch = PossibleRepeat(awaits_anchor=True)
         stretch = self._extend(event, key)
         n_waiting = len(stretch.events)
         if match := self._matcher.at_anchor(n_waiting):
@@ -60,7 +60,7 @@ class SequenceFilter(RunChooser):
         elif n_waiting >= MAX_WAITING_EVENTS:
             self._end_stretch()
 
-    def _settle_stretch(self, stretch: Stretch) -> None:
+    def _settle_stretch(self, stretch: PossibleRepeat) -> None:
         """The JVM may be live, so only what may be the first events of a slow copy waits on."""
         stretch.awaits_proof = self._matcher.is_in_doubt(stretch) and not stretch.has_failure
         # With no offsets, a replay may have broken off. New lines then come later, few at a time.
@@ -85,25 +85,25 @@ class SequenceFilter(RunChooser):
             else:
                 self._count_first(stretch, len(stretch.events))
 
-    def _extend(self, event: Event, key: bytes) -> Stretch:
+    def _extend(self, event: Event, key: bytes) -> PossibleRepeat:
         """Add the event, and leave waiting only the latest events that a run has had in a row."""
         cursor, matcher, stretch = self.cursor, self._matcher, self.cursor.stretch
         is_over = stretch and not stretch.awaits_anchor and not matcher.find(stretch.keys + key)
         if stretch and is_over and (match := matcher.repeated(stretch)):
             self._drop(stretch, match)
-        stretch = cursor.stretch or Stretch(awaits_anchor=bool(matcher.forgotten_ahead()))
+        stretch = cursor.stretch or PossibleRepeat(awaits_anchor=bool(matcher.forgotten_ahead()))
         cursor.stretch = stretch
         stretch.add(event, key)
         while stretch.events and not (stretch.awaits_anchor or matcher.find(stretch.keys)):
             self._count_first(stretch, 1)
         return stretch
 
-    def _presumed_match(self, stretch: Stretch) -> Match | None:
+    def _presumed_match(self, stretch: PossibleRepeat) -> SequenceMatch | None:
         """A copy is taken to go on through forgotten events, until it misses an anchor."""
         is_presumed = stretch.awaits_anchor and not stretch.is_refuted
         return self._matcher.forgotten_ahead() if is_presumed else None
 
-    def _drop(self, stretch: Stretch, match: Match) -> None:
+    def _drop(self, stretch: PossibleRepeat, match: SequenceMatch) -> None:
         cursor = self.cursor
         self.result.repeats += stretch.events
         self.join(match.run).has_header |= cursor.in_header
@@ -111,7 +111,7 @@ class SequenceFilter(RunChooser):
         cursor.in_header = cursor.in_new_file = cursor.after_break = False
         cursor.is_amid_copy = True
 
-    def _count_first(self, stretch: Stretch, n_events: int) -> None:
+    def _count_first(self, stretch: PossibleRepeat, n_events: int) -> None:
         cursor = self.cursor
         if cursor.replaying and not cursor.has_offsets and self.run is not self.runs.runs[-1]:
             cursor.in_new_file = True  # the retry is over, and the latest run goes on

@@ -8,7 +8,13 @@ from typing import NamedTuple
 from pipeline.ingest.event_counter import Cursor
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import NEIGHBOUR_RUNS, RunIndex
-from pipeline.ingest.sequence import ANCHOR_EVENTS, FIRST_EVENTS, KEY_BYTES, EventSequence, Stretch
+from pipeline.ingest.sequence import (
+    ANCHOR_EVENTS,
+    FIRST_EVENTS,
+    KEY_BYTES,
+    EventSequence,
+    PossibleRepeat,
+)
 from pipeline.model.event import Event
 
 # A duration is logged to a microsecond, and JVMs of one program differ in it by a tenth or more.
@@ -17,7 +23,7 @@ TWIN_SECONDS = 1e-5
 MAX_TWIN_CHANCE = 1e-5
 
 
-class Match(NamedTuple):
+class SequenceMatch(NamedTuple):
     """Where a run has had the events of a stretch."""
 
     run: Run
@@ -37,7 +43,7 @@ class SequenceMatcher:
     cursor: Cursor
     runs: RunIndex
 
-    def find(self, keys: bytes) -> Match | None:
+    def find(self, keys: bytes) -> SequenceMatch | None:
         """The likeliest place. After a header, that can only be the start of a run."""
         length, in_header = len(keys) // KEY_BYTES, self.cursor.in_header
         for run, sequence in self._compared():
@@ -45,10 +51,10 @@ class SequenceMatcher:
             if start is None or not sequence.has_at(keys, start):
                 start = None if in_header else sequence.find(keys, self._others_end(run, sequence))
             if start is not None:
-                return Match(run, sequence, start, start + length)
+                return SequenceMatch(run, sequence, start, start + length)
         return None
 
-    def repeated(self, stretch: Stretch, is_cut_off: bool = False) -> Match | None:
+    def repeated(self, stretch: PossibleRepeat, is_cut_off: bool = False) -> SequenceMatch | None:
         """Its match, if it is a repeat. `is_cut_off` says that no differing event has ended it."""
         if stretch.awaits_anchor or (match := self.find(stretch.keys)) is None:
             return None
@@ -63,7 +69,7 @@ class SequenceMatcher:
         is_chance = match.sequence.may_be_chance(stretch.keys, stretch.events, self._tries(match))
         return None if is_chance else match
 
-    def is_in_doubt(self, stretch: Stretch) -> bool:
+    def is_in_doubt(self, stretch: PossibleRepeat) -> bool:
         """Whether it may be the first events of a copy, and is too short to tell."""
         if (match := self.find(stretch.keys)) is None or self.repeated(stretch):
             return False
@@ -71,19 +77,19 @@ class SequenceMatcher:
             return self._may_follow_header(stretch, match)
         return match.start == 0 and match.end < ANCHOR_EVENTS
 
-    def at_anchor(self, n_waiting: int) -> Match | None:
+    def at_anchor(self, n_waiting: int) -> SequenceMatch | None:
         """Of as many of the waiting events as fit there, if the latest ones are an anchor."""
         for run, sequence in self._compared():
             if (end := sequence.anchor_end(self.cursor.latest_keys)) is None:
                 continue
             following = self._next_position(run)
             earliest = following if following is not None and following < end else 0
-            match = Match(run, sequence, max(end - n_waiting, earliest), end)
+            match = SequenceMatch(run, sequence, max(end - n_waiting, earliest), end)
             if end - n_waiting == following or self._is_sure_anchor(match):
                 return match
         return None
 
-    def forgotten_ahead(self) -> Match | None:
+    def forgotten_ahead(self) -> SequenceMatch | None:
         """The events that this file's copy would go on with, if they are forgotten."""
         run = self.runs.get(self.cursor.run)
         if not (run and run.sequence) or (start := self._next_position(run)) is None:
@@ -91,7 +97,7 @@ class SequenceMatcher:
         if start in run.sequence.breaks and not self.cursor.replaying:
             return None  # another file has overtaken this one, and is no copy of it
         n_events = run.sequence.forgotten_from(start)
-        return Match(run, run.sequence, start, start + n_events) if n_events else None
+        return SequenceMatch(run, run.sequence, start, start + n_events) if n_events else None
 
     def may_begin_among_forgotten(self, key: bytes) -> bool:
         if self.cursor.in_header or not self.cursor.after_break:
@@ -121,7 +127,7 @@ class SequenceMatcher:
         pairs = () if self.cursor.in_new_file else pairwise(self.runs.runs)
         return next((later for run, later in pairs if run.id == self.cursor.run), None)
 
-    def _begins_copy(self, stretch: Stretch, match: Match, is_cut_off: bool) -> bool:
+    def _begins_copy(self, stretch: PossibleRepeat, match: SequenceMatch, is_cut_off: bool) -> bool:
         """However few they are, if the events are all that a run or a file has had."""
         cursor, is_whole_run = self.cursor, match.start == 0 and match.end == match.sequence.end
         if not cursor.in_header:
@@ -129,12 +135,12 @@ class SequenceMatcher:
         is_over = is_cut_off or match.sequence.is_edge(match.end)
         return is_over and self._may_follow_header(stretch, match)
 
-    def _may_follow_header(self, stretch: Stretch, match: Match) -> bool:
+    def _may_follow_header(self, stretch: PossibleRepeat, match: SequenceMatch) -> bool:
         """Within a file, a header is a restart, unless a copy goes on or a shipper retries."""
         may_be_retry = not (self.cursor.has_offsets or stretch.has_failure)
         return self.cursor.in_new_file or match.run is self._following_run() or may_be_retry
 
-    def _is_sure_anchor(self, match: Match) -> bool:
+    def _is_sure_anchor(self, match: SequenceMatch) -> bool:
         run, sequence, start, end = match
         tries = len(sequence.anchors) * (end - start + 1 if self._is_after_edge else sequence.end)
         is_own = end > self._others_end(run, sequence)
@@ -157,7 +163,7 @@ class SequenceMatcher:
         is_other = own is not None and own is not run and own.has_header and run.has_header
         return self.cursor.in_header or is_other
 
-    def _may_be_lone_repeat(self, match: Match, is_cut_off: bool) -> bool:
+    def _may_be_lone_repeat(self, match: SequenceMatch, is_cut_off: bool) -> bool:
         """As when a shipper retries one line, a copy was filtered, or two files share a line."""
         cursor = self.cursor
         if not (cursor.has_offsets or cursor.after_break):
@@ -167,7 +173,7 @@ class SequenceMatcher:
             return True
         return match.is_at_edge and (cursor.after_break or is_cut_off)
 
-    def _tries(self, match: Match) -> int:
+    def _tries(self, match: SequenceMatch) -> int:
         """How many chances new events have had to match as well as these do.
 
         Repeats are likeliest where files meet, where a copy left off, and near the run's end.

@@ -51,7 +51,7 @@ LEAST_PAUSES = 10  # with fewer, to find no difference says nothing
 
 WARM_UP_SHARE = 0.2  # of the shortest run
 
-_OUT_OF_MEMORY = "out-of-memory errors"
+_FAILURES_FIGURE = "out-of-memory errors"
 
 Groups = Mapping[str, Sequence[Trial]]
 
@@ -83,10 +83,10 @@ def judge(control: GroupMetrics, candidate: GroupMetrics) -> Judgement:
         orders["heap size"] = _of_heaps(control, candidate)
     if candidate.stalled > control.stalled and min(orders.values()) < 0:
         orders["stalls"] = 1
-    orders[_OUT_OF_MEMORY] = _of_failures(control, candidate)
+    orders[_FAILURES_FIGURE] = _of_failures(control, candidate)
     gains = [name for name, order in orders.items() if order < 0]
     losses = [name for name, order in orders.items() if order > 0]
-    is_ruined = _OUT_OF_MEMORY in losses or (
+    is_ruined = _FAILURES_FIGURE in losses or (
         cost_name in losses and _is_ruinous(control, candidate)
     )
     if losses and (not gains or is_ruined):
