@@ -5,11 +5,12 @@ What only rises in one JVM's log then keeps falling: a GC id, or else the time o
 
 from msgspec import Struct
 
+from pipeline.parsers.figures import START_SLACK_SECONDS
+
 # Each of these has an id of its own, and a collector logs only one of them.
 ONE_FOR_EACH_GC_ID = ("Young", "Init Mark", "Garbage Collection", "Minor Collection")
 _FIRST_IDS = 3  # by which the first collections of two runs may differ
 _DISORDER_IDS = 50  # an export that is sorted by whole seconds mixes up neighbours
-_START_SLACK_SECONDS = 0.25
 _LEAST_FALLS = 4
 _STEPS_PER_FALL = 20  # rotated files that were joined in the wrong order fall only once for each
 _RECENT_STEPS = 3  # the mixing goes on if one of these fell
@@ -80,4 +81,4 @@ class FallCounter(Struct, array_like=True, gc=False):
         self.last_start = start
 
     def _has_moved(self, start: float) -> bool:
-        return self.last_start is None or abs(start - self.last_start) > _START_SLACK_SECONDS
+        return self.last_start is None or abs(start - self.last_start) > START_SLACK_SECONDS

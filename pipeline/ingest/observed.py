@@ -5,9 +5,9 @@ import math
 from msgspec import Struct
 
 from pipeline.ingest.clocks import DAY_SECONDS
+from pipeline.parsers.figures import NEAR_IDS
 
 MAX_GAPS = 256
-NEAR_IDS = 3  # a concurrent cycle takes a GC id, and ends after the pauses that follow it in number
 USUAL_SILENCES = 3  # times the longest so far
 
 Span = tuple[float, float]  # its end as a position, and its length

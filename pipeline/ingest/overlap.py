@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from pipeline.ingest.clocks import DISORDER_SECONDS, EndTime
 from pipeline.ingest.counted import event_hash
-from pipeline.ingest.observed import NEAR_IDS
 from pipeline.ingest.run import Run
 from pipeline.ingest.run_index import RunIndex
 from pipeline.model.event import Event
+from pipeline.parsers.figures import NEAR_IDS
 from pipeline.parsers.items import JvmSetup, RunMarker
 
 MAX_WAITING_EVENTS = 256  # or as many as a run keeps hashes of

@@ -11,6 +11,8 @@ from pipeline.model.event import Event, Usage
 
 MAX_DURATION_SECONDS = 86_400
 MAX_BYTES = 2**50
+NEAR_IDS = 3  # a concurrent cycle takes a GC id, and ends after the pauses that follow it in number
+START_SLACK_SECONDS = 0.25  # by which two lines of one JVM may disagree on when it started
 
 # Pieces of patterns. The JVM's locale decides between a decimal point and a comma.
 COUNT = r"\d{1,9}+"
@@ -106,6 +108,11 @@ class LineStamp(Struct, frozen=True, array_like=True, gc=False):
 
     date: datetime | None = None
     uptime_seconds: float | None = None
+
+    @property
+    def jvm_start(self) -> float | None:
+        date, uptime = self.date, self.uptime_seconds
+        return None if date is None or uptime is None else date.timestamp() - uptime
 
     def since(self, other: "LineStamp") -> float | None:
         """The seconds from `other` to this, if they share a clock and could bound an event."""

@@ -64,9 +64,22 @@ class FormatReader(Struct, dict=True, omit_defaults=True):
         """Whether this line can only be of this format."""
         raise NotImplementedError
 
+    @staticmethod
+    def may_quote(text: str) -> bool:
+        """Whether the JVM's words are amid other text here, with no stamp.
+
+        In a log that `has_stamps`, only an application writes such a line.
+        """
+        return False
+
     def read(self, text: str) -> bool:
         """Take one line. False says that it is foreign, so another format may claim it."""
         raise NotImplementedError
+
+    @property
+    def has_stamps(self) -> bool:
+        """Whether the JVM begins its records with a clock or other decorators."""
+        return False
 
     @property
     def has_sure_header(self) -> bool:

@@ -255,6 +255,9 @@ class LogReader(Struct, omit_defaults=True):
         in_use = type(self.current), type(self.rival)
         for candidate in _FORMATS:
             if candidate not in in_use and candidate.claims(line):
+                if self.current and self.current.has_stamps and candidate.may_quote(line):
+                    self.current.reject(line)
+                    return None
                 claimant = candidate()
                 claimant.notable_seconds = self.notable_seconds
                 claimant.read(line)

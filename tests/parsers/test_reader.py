@@ -55,6 +55,37 @@ def test_silence_never_abandons_an_open_record():
     assert pause.duration_seconds == 700
 
 
+@pytest.mark.parametrize(
+    "own",
+    [
+        "[{0}.000s][info][gc] GC({0}) Pause Young (Allocation Failure) 32M->15M(124M) 10.000ms",
+        "{0}.000: [GC (Allocation Failure)  30720K->10524K(125952K), 0.0100000 secs]",
+        "2026-01-31T12:00:0{0}.000+0000: [GC (Allocation Failure)  9K->1K(20K), 0.0100000 secs]",
+    ],
+)
+@pytest.mark.parametrize(
+    "quote",
+    [
+        '{"msg":"last pause: [GC (Allocation Failure) 1024K->10K(2048K), 2.5 secs]"}',
+        "WARN the stream had '[Full GC (Ergonomics) 900K->100K(1000K), 7.0 secs]' in it",
+        '{"msg":"saw GC(7) Pause Full (System.gc()) 30M->10M(64M) 12000.0ms in worker 3"}',
+        "INFO worker 3 says GC(900) Pause Young (Normal) (G1 Evacuation Pause)",
+        "INFO [GC 12] swept",
+    ],
+)
+def test_an_application_that_quotes_a_pause_makes_none_and_begins_none(own, quote):
+    reader = LogReader()
+    items = reader.read([own.format(1), own.format(2), quote])
+    assert not reader.in_pause
+    items += reader.read([own.format(3)]) + reader.finish()
+    assert [event.duration_seconds for event in events(items)] == [0.01] * 3
+
+
+def test_a_record_that_an_applications_line_parted_from_its_stamp_still_counts():
+    lines = [f"1.000: {PARALLEL_PAUSE}", "2.000: GET /cart", f"GET /pay{PARALLEL_PAUSE}"]
+    assert len(pauses(lines)) == 2
+
+
 UNIFIED = [
     "Using G1",
     "Version: 21.0.2+13 (release)",

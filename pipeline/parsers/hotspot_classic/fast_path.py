@@ -114,7 +114,7 @@ def _young(log: ClassicState, found: Found) -> None:
     )
     if took >= log.notable_seconds:
         log.quote_line(pause, found.string)
-    begin_pause(log, None if began is None else began + took)
+    begin_pause(log, pause, None if began is None else began + took)
     if young and log.setup.collector is None:
         log.learn_collector(implied_collector(timed or "PSYoungGen", None))
     if real:

@@ -8,7 +8,7 @@ import re
 from pipeline.model.event import PAUSED, Event
 from pipeline.parsers.details import add_cpu_times, cpu_times
 from pipeline.parsers.event_text import extended
-from pipeline.parsers.figures import NUMBER, SIZE, ImplausibleError, lazy, number, seconds
+from pipeline.parsers.figures import DATE, NUMBER, SIZE, ImplausibleError, lazy, number, seconds
 from pipeline.parsers.format import RECORD
 from pipeline.parsers.hotspot_classic import contents, records, region_collectors, runtime
 from pipeline.parsers.hotspot_classic.contents import TIMES
@@ -37,6 +37,8 @@ _TRIMMED_SIZES = lazy(rf"{SIZE}[-(]")
 _DETAIL = lazy(r" {3,}+\[")
 # JDK 8 G1:  [Times: user=0.02 sys=0.00, real=0.01 secs]
 _TRAILING = lazy(r",? *+\[[A-Z ].*\d")
+_OPENER = lazy(r"\[(?:Full )?GC\b")
+_STAMP = lazy(rf"{DATE}: |\d[.,]\d{{3}}: ")
 
 _last_resort = Tokens()
 
@@ -155,10 +157,21 @@ class ClassicReader(ClassicState, tag="classic"):
     def claims(text: str) -> bool:
         return CONCURRENT.search(text) is not None or _SCANNER.finds_distinctive(text)
 
+    @staticmethod
+    def may_quote(text: str) -> bool:
+        """A real record can lose its stamp to an application's line, but then it ends the line."""
+        if "secs]" not in text or text.rstrip().endswith("]"):
+            return False
+        begins = opener.start() if (opener := _OPENER.search(text)) else 0
+        return begins > 0 and not _STAMP.search(text, 0, begins)
+
     def read(self, text: str) -> bool:
         self.line_rejected = False
         is_clear = not (self.record or self.remark or self.brackets or self.fragment)
         if is_clear and read_common_line(self, text):
+            return True
+        if is_clear and self.may_quote(text) and self.has_stamps:
+            self.reject(text)
             return True
         if self.record and not self.setup.splits_pauses:
             self.learn(splits_pauses=True)

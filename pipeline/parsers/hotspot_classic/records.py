@@ -77,7 +77,7 @@ _MARKS = {"CMS Initial Mark": "Initial Mark", FINAL_REMARK: "Remark"}
 _CAUSE = r" ?\((?P<cause>[A-Z_](?:[^()\[\]]|\(\)){0,80}+)\)"
 # Other brackets begin alike: "[GC ref-proc", "[GC Worker Start", an application's "[GC Monitor]".
 # Any other words are the application's, written while the record was open.
-_NO_RECORD = r" [a-z]++-| Worker|(?: ?[a-z]|:)[^\[\]]*+\]|[^\[\]\d]{0,80}+\]"
+_NO_RECORD = r" [a-z]++-| Worker|(?: ?[a-z]|:)[^\[\]]*+\]|[^\[\]]{0,80}+(?<!sec)(?<!secs)\]"
 _SCAVENGE_DELAY_SECONDS = 1.0
 
 
@@ -150,7 +150,7 @@ def _uptime_begins(
 def _native_image(log: ClassicState, found: Found) -> None:
     pause = graalvm.pause(found, seconds(found["took"]))
     log.abandon()
-    begin_pause(log, None)
+    begin_pause(log, pause, None)
     log.learn_collector(log.setup.collector or graalvm.COLLECTOR)
     ended = LineStamp(None, int(found["ended"]) / 1e3 if found["ended"] else None)
     log.put(log.quote_line(ended.ends(pause), found[0]))
@@ -200,17 +200,17 @@ def open_record(log: ClassicState, found: Found, event: Event, style: Style) -> 
         log.abandon()
     if log.remark is None:
         log.forget_lines(RECORD)
-    begin_pause(log, event.uptime_seconds)
+    begin_pause(log, event, event.uptime_seconds)
     text = clip(found.string[position : position + MAX_LINE_LENGTH], MAX_LINE_LENGTH)
     record = log.record = OpenRecord(event, style, text)
     log.brackets, log.strangers = [], 0
     return record
 
 
-def begin_pause(log: ClassicState, uptime_seconds: float | None) -> None:
+def begin_pause(log: ClassicState, pause: Event, uptime_seconds: float | None) -> None:
     log.release()
     log.note_pause()
-    log.uptime_seconds, log.rotated = uptime_seconds, False
+    log.uptime_seconds, log.is_dated, log.rotated = uptime_seconds, pause.start is not None, False
 
 
 def _is_scavenge_of(outer: OpenRecord, event: Event, follows_opener: bool) -> bool:

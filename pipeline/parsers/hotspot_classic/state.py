@@ -56,6 +56,7 @@ class ClassicState(FormatReader):
     # The start of a line that a concurrent record broke off.
     fragment: str = ""
     uptime_seconds: float | None = None  # the latest, to tell a stamp from digits in front of it
+    is_dated: bool = False
 
     heap_summary: Literal["routine", "exit"] | None = None
     rotated: bool = False
@@ -66,6 +67,10 @@ class ClassicState(FormatReader):
     marking_paused_seconds: float = 0.0
     application_seconds: float | None = None
     trigger: str | None = None  # of Shenandoah's next cycle
+
+    @property
+    def has_stamps(self) -> bool:
+        return self.is_dated or self.uptime_seconds is not None
 
     @property
     def in_pause(self) -> bool:

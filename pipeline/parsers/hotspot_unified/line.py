@@ -117,6 +117,11 @@ def is_decorated(line: Line) -> bool:
     return bool(_CLOCK.match(decorators) or _TAGS.search(decorators))
 
 
+def is_amid_text(line: Line) -> bool:
+    """Whether the message follows other text, with none of a JVM's decorators between."""
+    return line.start() > 0 and not is_decorated(line)
+
+
 def stamp(line: Line) -> LineStamp:
     clocks = _CLOCKS.match(line.string, line.start())
     assert clocks  # every part is optional
@@ -132,15 +137,6 @@ def stamp(line: Line) -> LineStamp:
     if epoch_millis:
         return LineStamp(_EPOCH + timedelta(milliseconds=int(epoch_millis)), uptime)
     return LineStamp(moment(date) if date else None, uptime)
-
-
-def jvm_start(line: Line) -> float | None:
-    at = stamp(line)
-    return (
-        at.date.timestamp() - at.uptime_seconds
-        if at.date and at.uptime_seconds is not None
-        else None
-    )
 
 
 def is_subphase(line: Line, title: str) -> bool:

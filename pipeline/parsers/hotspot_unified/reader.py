@@ -7,7 +7,7 @@ from pipeline.model.event import Event
 from pipeline.parsers.event_text import extended
 from pipeline.parsers.figures import ImplausibleError, lazy
 from pipeline.parsers.hotspot_unified import concurrent, pauses, runtime
-from pipeline.parsers.hotspot_unified.line import Line, frame, id_in, is_decorated
+from pipeline.parsers.hotspot_unified.line import Line, frame, id_in, is_amid_text, is_decorated
 from pipeline.parsers.hotspot_unified.state import RuleTable, UnifiedState
 
 _RULES = [*runtime.rules, *pauses.rules, *concurrent.rules]
@@ -79,6 +79,14 @@ class UnifiedReader(UnifiedState, tag="unified"):
             or (message.startswith(_DISTINCTIVE_IF_DECORATED) and is_decorated(line))
         )
 
+    @staticmethod
+    def may_quote(text: str) -> bool:
+        return is_amid_text(frame(text))
+
+    @property
+    def has_stamps(self) -> bool:
+        return self.decorated
+
     @property
     def has_sure_header(self) -> bool:
         return self.decorated
@@ -110,7 +118,8 @@ class UnifiedReader(UnifiedState, tag="unified"):
             meaning = _cached_meaning(message)
         else:
             meaning = (_WITH_ID if gc_id else _WITHOUT_ID).meaning(message)
-        if meaning is None:
+        # A detail makes no event, so one that the application quotes is not worth the check.
+        if meaning is None or (not meaning[2] and self.decorated and is_amid_text(line)):
             is_ours = self._read_unknown(line)
         else:
             handler, content, is_detail = meaning

@@ -12,7 +12,6 @@ from pipeline.parsers.hotspot_unified.line import (
     Line,
     first_word,
     is_decorated,
-    jvm_start,
     stamp,
 )
 from pipeline.parsers.hotspot_unified.state import Found, Handler, LineRules, UnifiedState
@@ -72,7 +71,7 @@ def _identify(log: UnifiedState, line: Line, **fact: str) -> None:
     if not log.header or word in log.header:
         log.start_run()
     if log.interrupted:
-        log.interrupted.other_start = jvm_start(line)
+        log.interrupted.other_start = stamp(line).jvm_start
     log.header.append(word)
     log.preamble, log.saw_header, log.decorated = {}, True, is_decorated(line)
     log.learn(**preamble, **fact)

@@ -7,16 +7,14 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec import Struct, field
 
 from pipeline.model.event import Event, Usage
-from pipeline.parsers.figures import LineStamp, lazy
+from pipeline.parsers.figures import NEAR_IDS, START_SLACK_SECONDS, LineStamp, lazy
 from pipeline.parsers.format import FormatReader
-from pipeline.parsers.hotspot_unified.line import Line, first_word, frame, id_of, jvm_start, stamp
+from pipeline.parsers.hotspot_unified.line import Line, first_word, frame, id_of, stamp
 from pipeline.parsers.items import JvmSetup, RunMarker
 
 # Two pauses can nest and two cycles can overlap. Older ones have lost their last line.
 MAX_OPEN = 4
 _MAX_NESTED = 2
-_NEAR_IDS = 3  # by which the ids of successive lines may differ
-_SAME_START_SECONDS = 0.25
 HELD_STALL = -1  # the key of its line. Those of a pause have its GC id.
 
 T = TypeVar("T")
@@ -62,11 +60,11 @@ class InterruptedRun(Struct, array_like=True):
 
     def goes_on_with(self, line: Line) -> bool:
         """Its JVM started before the other. With no dates, only its GC ids can show that."""
-        gc_id, start = id_of(line), jvm_start(line)
+        gc_id, start = id_of(line), stamp(line).jvm_start
         if start and self.other_start:
-            return gc_id > 0 and start < self.other_start - _SAME_START_SECONDS
-        is_next = gc_id in self.open_ids or self.last_id < gc_id <= self.last_id + _NEAR_IDS
-        return is_next and gc_id >= _NEAR_IDS
+            return gc_id > 0 and start < self.other_start - START_SLACK_SECONDS
+        is_next = gc_id in self.open_ids or self.last_id < gc_id <= self.last_id + NEAR_IDS
+        return is_next and gc_id >= NEAR_IDS
 
 
 class UnifiedState(FormatReader):
