@@ -31,7 +31,7 @@ from pipeline.analysis.experiments.trial import (
 )
 from pipeline.analysis.statistics.totals import Totals, merged
 from pipeline.history.database import TooMuchError
-from pipeline.history.filters import labels_in, period_of
+from pipeline.history.filters import labels_in, period_of, time_in
 from pipeline.history.records import findings_with, join_of_runs, runs
 from pipeline.history.schema import HOUR, MINUTE, SERIES
 from pipeline.history.store import Store
@@ -209,8 +209,8 @@ def _trial(run: RunRow, rows: Sequence[dict[str, Any]], width: int) -> Trial:
     trial = Trial(run.run, run.source, 0, run.labels, setup, run.variant, cpus=run.cpus)
     trial.blocks = blocks
     for row in rows:
-        trial.reach(datetime.fromisoformat(row["start"]).timestamp())
-        trial.reach(datetime.fromisoformat(row["end"]).timestamp())
+        trial.reach(time_in(row, "start"))
+        trial.reach(time_in(row, "end"))
     return trial
 
 

@@ -1,5 +1,6 @@
 """A selection as SQL. Users' names and times reach ClickHouse only as bound parameters."""
 
+from datetime import datetime
 from typing import Any
 
 from pipeline.history.schema import HOUR
@@ -22,6 +23,10 @@ def has_labels(labels: Labels) -> str:
 
 def labels_in(row: dict[str, Any]) -> Labels:
     return Labels(**{name: row.get(name) or None for name in SCOPE_NAMES["jvm"]})
+
+
+def time_in(row: dict[str, Any], column: str) -> float:
+    return datetime.fromisoformat(row[column]).timestamp()
 
 
 def period_of(selection: Selection) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from typing import Any
 from pipeline.analysis.statistics.load import Load
 from pipeline.analysis.statistics.windows import SeriesKey
 from pipeline.history.database import Database, TooMuchError
-from pipeline.history.filters import has_labels, labels_in, parameters_of
+from pipeline.history.filters import has_labels, labels_in, parameters_of, time_in
 from pipeline.history.records import FINDING_IS_IN_PERIOD, record_in
 from pipeline.history.schema import SERIES
 from pipeline.history.windows import Windows, load_in
@@ -43,7 +43,7 @@ def load_steps(windows: Windows, scope: Scope, step: int) -> dict[SeriesKey, dic
     """Where minutes have expired, a span is as long as its hour's data."""
     found: dict[SeriesKey, dict[Span, Load]] = defaultdict(dict)
     for row in windows.by_step(SCOPE_NAMES[scope], step, (*_LOAD, "end")):
-        start, end = row["step"] * step, datetime.fromisoformat(row["end"]).timestamp()
+        start, end = row["step"] * step, time_in(row, "end")
         found[_key(row, scope)][start, max(end, start + step)] = load_in(row)
     return found
 

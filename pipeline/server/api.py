@@ -14,11 +14,12 @@ from pipeline.errors import UserError, did_you_mean
 from pipeline.files.policy_file import CODES
 from pipeline.files.policy_watcher import PolicyWatcher
 from pipeline.history import comparisons, records, windows
+from pipeline.history.cost import cost_finder
 from pipeline.history.filters import period_of
 from pipeline.history.loader import Loader
 from pipeline.history.proposals import proposals as next_flags
 from pipeline.history.schema import HOUR
-from pipeline.history.usage import cost_finder, observed_jvms, sizings
+from pipeline.history.usage import sizings
 from pipeline.history.windows import Windows
 from pipeline.model.answers import (
     Change,
@@ -277,7 +278,7 @@ def proposals(asked: Annotated[requests.ProposalsRequest, Query()], answer: Answ
 def sizes(asked: Annotated[requests.WeekRequest, Query()], answer: Answer) -> Response:
     """The heap that each app and role needs, by its GC logs. With no `from`, by a week's."""
     chosen = Windows(answer.store, asked.selection, "log")
-    return answer.page_of(asked, sizings(chosen, observed_jvms(chosen)))
+    return answer.page_of(asked, sizings(chosen))
 
 
 @_route("/cost", Rows[Cost])

@@ -8,8 +8,9 @@ import pytest
 
 from pipeline.analysis.statistics.totals import Totals
 from pipeline.analysis.statistics.windows import SeriesKey, window_record
+from pipeline.history.cost import cost_finder
 from pipeline.history.schema import DAY, HOUR
-from pipeline.history.usage import cost_finder, observed_jvms, sizings
+from pipeline.history.usage import sizings
 from pipeline.history.windows import Windows
 from pipeline.model.answers import Prices
 from pipeline.model.labels import Labels
@@ -174,7 +175,7 @@ def test_a_peak_after_the_last_live_set_is_not_known_to_be_garbage(
     load(store, windows, NOW)
     store.close_hours(closed_at)
     chosen = Windows(store, selection())
-    (sizing,) = sizings(chosen, observed_jvms(chosen))
+    (sizing,) = sizings(chosen)
     found = sizing.usage.peak_live_bytes, sizing.usage.live_is_upper_bound
     assert found == (900 if is_upper_bound else 80, is_upper_bound)
 
@@ -191,7 +192,7 @@ def test_a_role_is_sized_for_its_busiest_hour_and_with_its_flags(store, closed_a
     load(store, Stages(NOW).send(lines).settle().records, NOW)
     store.close_hours(closed_at)
     chosen = Windows(store, selection())
-    (sizing,) = sizings(chosen, observed_jvms(chosen))
+    (sizing,) = sizings(chosen)
     assert (sizing.usage.allocated_bytes_per_second / 2**20, sizing.usage.pause_percent) == near(
         600, 1
     )
@@ -206,7 +207,7 @@ def test_a_period_that_ends_at_a_restart_has_the_heap_from_before_it(store, unti
     ]
     load(store, Stages(NOW).send(filebeat(lines)).settle().records, NOW)
     chosen = Windows(store, selection(T0, until))
-    (sizing,) = sizings(chosen, observed_jvms(chosen))
+    (sizing,) = sizings(chosen)
     assert sizing.usage.xmx_bytes == heap_gib * 2**30
 
 

@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from pipeline.errors import UserError
-from pipeline.history.usage import cost_finder
+from pipeline.history.cost import cost_finder
 from pipeline.model.labels import Labels
 from pipeline.server.pages.request import PageRequest
 from pipeline.server.settings import HIGHEST_PRICE
