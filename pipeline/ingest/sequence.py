@@ -48,7 +48,6 @@ class PossibleRepeat(Struct, omit_defaults=True):
     awaits_anchor: bool = False  # they may be among the forgotten ones
     is_refuted: bool = False  # they should have met an anchor, and did not
     awaits_proof: bool = False  # so no timer decides on them, but only the events that follow
-    since: float | None = None  # when a worker first left them waiting
     events: list[Event] = []
     keys: bytes = b""
 
@@ -62,7 +61,7 @@ class PossibleRepeat(Struct, omit_defaults=True):
 
     def take(self, n_events: int) -> list[Event]:
         first, self.events = self.events[:n_events], self.events[n_events:]
-        self.keys, self.since = self.keys[n_events * KEY_BYTES :], None
+        self.keys = self.keys[n_events * KEY_BYTES :]
         return first
 
 

@@ -16,8 +16,6 @@ from pipeline.ingest.sequence import ANCHOR_EVENTS, KEY_BYTES, PossibleRepeat, k
 from pipeline.ingest.sequence_matcher import SequenceMatch, SequenceMatcher
 from pipeline.model.event import Event
 
-MAX_WAIT_SECONDS = 3  # a copy comes all at once, so by then it has shown itself
-
 
 class UnstampedRepeatFilter(RunChooser):
     def __init__(self, cursor: Cursor, runs: RunIndex, arrival: Arrival | None) -> None:
@@ -25,13 +23,6 @@ class UnstampedRepeatFilter(RunChooser):
         self._matcher = SequenceMatcher(cursor, runs)
         if (stretch := cursor.stretch) and not self._matcher.find(stretch.keys):
             stretch.awaits_anchor = True  # another file has made the run forget them since
-
-    def settle_if_overdue(self) -> None:
-        """A log is never quiet if its JVM collects often, or if it has the app's own lines too."""
-        if self.arrival and (stretch := self.cursor.stretch) and not stretch.awaits_proof:
-            stretch.since = stretch.since or self.arrival.now
-            if self.arrival.now - stretch.since >= MAX_WAIT_SECONDS:
-                self._settle_stretch(stretch)
 
     def _has_no_clock(self, digest: int) -> bool:
         """Of an event with no stamp. A log with a clock has some too, such as its failures."""

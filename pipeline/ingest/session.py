@@ -102,7 +102,7 @@ class ParserSession(Struct, omit_defaults=True):
     tail: list[int] = []  # checksums of the latest lines
     shared: int = 0  # lines still to come that it has read already
     unbroken_lines: int = 0  # read since the latest break, up to MAX_SHARED_LINES
-    held_at: float | None = None  # when the reader began to hold its event, in a worker
+    held_at: float | None = None  # in a worker, since when it has been holding and released nothing
 
     @property
     def holding(self) -> bool:
@@ -160,11 +160,7 @@ class ParserSession(Struct, omit_defaults=True):
         return ParserSession(self.reader.fork(), Cursor(self.cursor.setup, self.cursor.run))
 
     def read(self, lines: Sequence[str], runs: RunIndex, arrival: Arrival | None) -> ParseResult:
-        was_holding = self.reader.holding
-        items, shared = self.parse(lines, runs.notable_seconds)
-        if not was_holding or any(isinstance(item, Event) for item in items):
-            self.held_at = arrival.now if arrival and self.reader.holding else None
-        return self.count(items, shared, runs, arrival)
+        return self.count(*self.parse(lines, runs.notable_seconds), runs, arrival)
 
     def parse(self, lines: Sequence[str], notable_seconds: float) -> tuple[list[Item], list[str]]:
         """The items of the new lines, and the lines that were read already. It needs no cursor."""
@@ -182,7 +178,6 @@ class ParserSession(Struct, omit_defaults=True):
     ) -> ParseResult:
         """What `parse` gave. It needs only the cursor, so `parse` may be any way ahead."""
         counter = self._count(items, runs, arrival)
-        counter.settle_if_overdue()
         if shared:
             counter.result.repeats += _events_in(shared)
         return self._dated(counter)
@@ -198,7 +193,6 @@ class ParserSession(Struct, omit_defaults=True):
 
     def settle(self, quiet_seconds: float, runs: RunIndex, arrival: Arrival) -> ParseResult:
         counter = self._count(self.reader.settle(quiet_seconds), runs, arrival)
-        self.held_at = self.held_at if self.reader.holding else None
         if quiet_seconds >= NEXT_EVENT_SECONDS:
             counter.settle()
         result = self._dated(counter)
@@ -274,6 +268,8 @@ class ParserSession(Struct, omit_defaults=True):
         result.date(arrival)
         result.is_mixed = self.cursor.fall_counter.is_still_mixed
         if arrival:
+            held_at = None if result.size or result.repeats else self.held_at
+            self.held_at = (held_at or arrival.now) if self.holding else None
             date_rows(result, arrival)
             place_in_time(result, arrival)
             order_undated_runs(result, counter.runs)

@@ -115,6 +115,16 @@ def test_a_pause_shows_within_seconds_though_the_app_s_own_lines_never_stop(line
     assert len(stages.pauses()) == 1
 
 
+def test_so_does_one_whose_stamp_jumps():
+    line = "[{}.000s][info][gc] GC({}) Pause Young (Allocation Failure) 32M->15M(124M) 10.000ms"
+    lines = [line.format(1, 0), line.format(2, 1), line.format(200_000, 2)]
+    stages = Stages()
+    for value in filebeat([*lines, *["INFO handled a request"] * 16]):
+        stages.now += 0.5
+        stages.step([value])
+    assert len(stages.pauses()) == 3
+
+
 @pytest.mark.parametrize("start", [T0, None], ids=["dated", "undated"])
 def test_a_jvm_that_was_idle_for_hours_still_alerts_when_it_fails(start):
     lines = [*header(start), *pauses(30, start=start), "java.lang.OutOfMemoryError: Metaspace"]
