@@ -11,6 +11,8 @@ from pipeline.model.sample import Sample
 
 # 17.0.15+6, or 1.8.0_452
 _VERSION = re.compile(r"(?:1\.)?(?P<major>\d{1,3})")
+# Not the collector or the flags, which a log may tell bit by bit.
+_TOLD_ONCE = ("version", "heap_max_bytes", "cpus")
 
 
 class JvmSetup(Struct, frozen=True, omit_defaults=True):
@@ -36,6 +38,11 @@ class JvmSetup(Struct, frozen=True, omit_defaults=True):
     def major_version(self) -> int | None:
         found = _VERSION.match(self.version or "")
         return int(found["major"]) if found else None
+
+    def contradicts(self, other: "JvmSetup") -> bool:
+        """Whether the two can't be of one JVM."""
+        facts = ((getattr(self, name), getattr(other, name)) for name in _TOLD_ONCE)
+        return any(ours and theirs and ours != theirs for ours, theirs in facts)
 
 
 class RunMarker(Enum):

@@ -455,8 +455,9 @@ def test_the_runs_of_a_filtered_crash_loop_are_no_subprocesses(on_disk, start, s
 
 
 @either_clock
-def test_a_retry_across_a_restart_leaves_each_run_its_own_heap(start):
+@pytest.mark.parametrize("until", [48, 52], ids=["the header", "the first pauses"])
+def test_a_retry_across_a_restart_leaves_each_run_its_own_heap(start, until):
     lines = collections([young()] * 40, start=start, heap="1G")
     lines += collections([young(11)] * 40, start=start and start + 60, heap="2G")
-    stages = Stages().send(lines[:52] + lines[40:], key=b"k").settle()
+    stages = Stages().send(lines[:until] + lines[40:], key=b"k").settle()
     assert [jvm.heap_max_bytes for jvm in stages.jvms()] == [2**30, 2**31]
