@@ -5,16 +5,19 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path, PurePath
 
 from pipeline.agent.filebeat import BLOCK_BYTES, FileLine, LineSplitter
+from pipeline.errors import UserError
+from pipeline.files.compression import ExpansionLimit, decompressed, reading
 from pipeline.ingest.log_names import is_compressed, without_rotation
 
 _SAMPLE_BYTES = 1024
 
-_LINGER_SECONDS = 60  # a file that was moved elsewhere may still be written to
+# A file that was moved elsewhere or deleted may still be written to, above all if no other follows.
+_LINGER_SECONDS, _LAST_FILE_SECONDS = 60, 3600
 
 Listing = dict[int, Path]  # by inode
 
@@ -34,6 +37,7 @@ class Tail:
         self._offset = 0
         self._first = self._latest = b""
         self._first_offset = 0
+        self.written_at = 0.0  # as of the latest read
 
     def close(self) -> None:
         self._file.close()
@@ -43,13 +47,27 @@ class Tail:
 
     def read(self) -> Iterator[FileLine]:
         """The lines finished since the last call, unless the file has been rewritten."""
-        end = self.stat().st_size
-        while self._offset < end:
+        stat = self.stat()
+        while self._offset < stat.st_size:
             block = self._bytes_at(self._offset, BLOCK_BYTES)
             if not block or self.rewritten():  # asked after reading, so the block can be trusted
                 return
             self._remember(block)
+            self.written_at = stat.st_mtime
             yield from self._splitter.feed(block)
+
+    def read_rest_in(self, packed: "Tail") -> Iterator[FileLine]:
+        """What truncation has taken from this file, if that is a compressed copy of it."""
+        limit, start = ExpansionLimit(""), self._offset - len(self._latest)
+        with suppress(UserError), reading(""), ExitStack() as stack:
+            stream = decompressed(io.BufferedReader(packed._file), stack)
+            while start > 0 and (passed := stream.read(min(start, BLOCK_BYTES))):
+                start -= len(passed)
+            if self._latest and stream.read(len(self._latest)) == self._latest:
+                while block := stream.read(BLOCK_BYTES):
+                    limit.check(block, packed.stat().st_size)
+                    self._remember(block)
+                    yield from self._splitter.feed(block)
 
     def finish(self) -> Iterator[FileLine]:
         return self._splitter.finish()
@@ -123,6 +141,10 @@ class Follower:
         for tail in self._tails:
             tail.close()
 
+    @property
+    def written_at(self) -> float:
+        return max((tail.written_at for tail in self._tails), default=0.0)
+
     def poll(self) -> Iterator[FileLine]:
         """The lines finished since the last poll."""
         rewritten = [tail for tail in self._tails if tail.rewritten()]
@@ -146,6 +168,9 @@ class Follower:
             copy.take_over(rewritten)
             self._tails[self._tails.index(rewritten)] = copy
         else:
+            for packed in self._open(self._compressed_since(rewritten.written_at)):
+                with closing(packed):
+                    yield from rewritten.read_rest_in(packed)
             yield from rewritten.finish()
             self._tails.remove(rewritten)
         rewritten.close()
@@ -163,7 +188,7 @@ class Follower:
     def _read(self, listing: Listing) -> Iterator[FileLine]:
         for tail in self._tails.copy():
             path = listing.get(tail.inode)
-            gone = path is None and _abandoned(tail)
+            gone = path is None and _abandoned(tail, is_last=tail is self._tails[-1])
             superseded = path != self._log and tail is not self._tails[-1]
             yield from tail.read()
             # A copy may end in mid-line. Sent so, that line would make the whole one a repeat.
@@ -174,13 +199,23 @@ class Follower:
                 tail.close()
 
     def _list(self) -> Listing:
-        listing, log = {}, self._log.name
-        with suppress(FileNotFoundError), os.scandir(self._log.parent) as entries:
+        files = self._files()
+        return {stat.st_ino: path for path, stat in files if not is_compressed(path.name)}
+
+    def _compressed_since(self, time: float) -> list[Path]:
+        files = self._files()
+        return [path for path, stat in files if is_compressed(path.name) and stat.st_mtime >= time]
+
+    def _files(self) -> Iterator[tuple[Path, os.stat_result]]:
+        log, stem = self._log.name, self._log.stem
+        with (
+            suppress(FileNotFoundError, NotADirectoryError),
+            os.scandir(self._log.parent) as entries,
+        ):
             for entry in entries:
-                belongs = entry.name.startswith(log) and without_rotation(entry.name) == log
-                if belongs and not is_compressed(entry.name) and entry.is_file():
-                    listing[entry.stat().st_ino] = Path(entry.path)
-        return listing
+                belongs = entry.name.startswith(stem) and without_rotation(entry.name) == log
+                if belongs and entry.is_file():
+                    yield Path(entry.path), entry.stat()
 
     def _is_live(self, path: Path) -> bool:
         return path == self._log or path.suffix == ".current"
@@ -201,6 +236,7 @@ def _open(tail_of: TailOpener, paths: Sequence[Path]) -> list[Tail]:
     return tails
 
 
-def _abandoned(tail: Tail) -> bool:
+def _abandoned(tail: Tail, is_last: bool) -> bool:
     stat = tail.stat()
-    return not stat.st_nlink or time.time() - stat.st_mtime > _LINGER_SECONDS
+    quiet = time.time() - stat.st_mtime
+    return quiet > _LAST_FILE_SECONDS if is_last else not stat.st_nlink or quiet > _LINGER_SECONDS

@@ -26,8 +26,19 @@ ATTACHED_LOG = re.compile(rf"/tmp/{ATTACHED_FOLDER}[0-9a-f]{{16}}/gc\.log")
 # -Xlog:gc*,safepoint:file=/var/log/gc-%t.log:time,uptime:filecount=5
 _UNIFIED = re.compile(r'-Xlog:(?P<what>[^:]*)(?::(?:file=)?(?:"(?P<quoted>.*)"|(?P<to>[^:]*)))?')
 _PAUSES = re.compile(r"gc\*?(?:=(?:info|debug|trace))?", re.IGNORECASE)
+# -Xverbosegclog:verbosegc.%seq.log,10,1024
+_OPENJ9 = re.compile(r"-Xverbosegclog(?::(?P<to>[^,]*).*)?")
+_OPENJ9_DEFAULT = "verbosegc.%Y%m%d.%H%M%S.%pid.txt"
 _TO_STDOUT = ("-verbose:gc", "-XX:+PrintGC", "-XX:+PrintGCDetails")
-_PLACEHOLDERS = {"%p": r"(?:pid)?\d+", "%t": r"[\d_-]{19}", "%hn": ".+"}
+_PLACEHOLDERS = {
+    **dict.fromkeys(("%pid", "%seq", "%tick"), r"\d++"),
+    **dict.fromkeys(("%y", "%m", "%d", "%H", "%M", "%S"), r"\d\d"),
+    "%Y": r"\d{4}",
+    "%p": r"(?:pid)?\d+",
+    "%t": r"[\d_-]{19}",
+    "%hn": ".+",
+}
+_PLACEHOLDER = re.compile(f"({'|'.join(_PLACEHOLDERS)})")
 _STREAM = re.compile(r"(?:/dev/)?std(?:out|err)|/(?:dev|proc/(?:self|1))/fd/[12]|")
 _MAX_LINKS = 40  # as in Linux
 
@@ -40,6 +51,8 @@ def log_outputs(options: Sequence[str]) -> list[str]:
             outputs.clear()
         elif option.startswith("-Xloggc:"):
             outputs.append(option.removeprefix("-Xloggc:"))
+        elif log := _OPENJ9.fullmatch(option):
+            outputs.append(log["to"] or _OPENJ9_DEFAULT)
         elif option in _TO_STDOUT:
             outputs.append("stdout")
         elif (log := _UNIFIED.match(option)) and any(
@@ -57,14 +70,24 @@ def find_log(jvm: JvmProcess, options: Sequence[str]) -> PurePath | None:
     """Its path as the JVM sees it."""
     written = list(_written_files(jvm))
     for name in log_files(options):
-        parts = re.split("(%p|%t|%hn)", PurePath(name).name, maxsplit=3)
-        named = "".join(_PLACEHOLDERS.get(part) or re.escape(part) for part in parts)
+        named = _name_pattern(PurePath(name).name)
         # The application's own log may have the same name, in another folder.
         folder = _resolved(jvm, PurePath(name).parent)
         for path in written:
-            if path.parent == folder and re.fullmatch(rf"{named}(?:\.\d+\.current)?", path.name):
+            if path.parent == folder and named.fullmatch(path.name):
                 return path
     return next((path for path in written if ATTACHED_LOG.fullmatch(str(path))), None)
+
+
+def _name_pattern(name: str) -> re.Pattern[str]:
+    """Of the live file. JDK 8 and OpenJ9 add its number."""
+    parts = _PLACEHOLDER.split(name)
+    # Each of HotSpot's counts once. More would only make the pattern slow.
+    named = "".join(
+        _PLACEHOLDERS[part] if part in _PLACEHOLDERS and part not in parts[:n] else re.escape(part)
+        for n, part in enumerate(parts)
+    )
+    return re.compile(rf"{named}(?:\.\d+\.current|\.\d{{3}})?")
 
 
 def _resolved(jvm: JvmProcess, folder: PurePath) -> PurePath | None:

@@ -8,8 +8,9 @@ from pathlib import PurePath
 from pipeline.model.labels import UNKNOWN
 
 _LABELS = ("app", "role", "env", "jvm", "app_version")
+_OF_OPENJ9 = ("IBM_JAVA_OPTIONS", "OPENJ9_JAVA_OPTIONS")  # Liberty turns on its GC log by these
 VARIABLES = frozenset(
-    {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "HOSTNAME"}
+    {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", *_OF_OPENJ9, "HOSTNAME"}
     | {"KUBERNETES_SERVICE_HOST", *(f"GCSTREAM_{label.upper()}" for label in _LABELS)}
 )
 
@@ -40,11 +41,7 @@ class Launch:
 
 
 def launch_of(words: Sequence[str], environment: Mapping[str, str]) -> Launch:
-    def options_in(variable: str) -> list[str]:
-        quoted = _QUOTED_OPTION.findall(environment.get(variable, ""))
-        return [_QUOTES.sub(r"\2", option) for option in quoted]
-
-    options = options_in("JAVA_TOOL_OPTIONS") + options_in("JDK_JAVA_OPTIONS")
+    options = _options_in(environment, "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS")
     rest, main = iter(words[1:]), None
     for word in rest:
         if _TAKES_A_VALUE.fullmatch(word):
@@ -62,9 +59,17 @@ def launch_of(words: Sequence[str], environment: Mapping[str, str]) -> Launch:
             break
     # Another launcher's first argument could be anything, even a password.
     launcher = PurePath(words[0]).name
-    return Launch(
-        (*options, *options_in("_JAVA_OPTIONS")), main if launcher == "java" else launcher
-    )
+    options += _options_in(environment, "_JAVA_OPTIONS")
+    return Launch(tuple(options), main if launcher == "java" else launcher)
+
+
+def openj9_options(environment: Mapping[str, str]) -> list[str]:
+    return _options_in(environment, *_OF_OPENJ9)
+
+
+def _options_in(environment: Mapping[str, str], *variables: str) -> list[str]:
+    quoted = (o for name in variables for o in _QUOTED_OPTION.findall(environment.get(name, "")))
+    return [_QUOTES.sub(r"\2", option) for option in quoted]
 
 
 def given_label(launch: Launch, environment: Mapping[str, str], label: str) -> str | None:

@@ -46,7 +46,9 @@ def fields_of(
     # As for Filebeat's records, a pod's env is its namespace, or else unknown.
     env = given("env") or shared.env or jvm.namespace or (None if jvm.pod else _HOST_ENV)
     name, version = given("jvm"), given("app_version")
-    if not (name or is_named_by_log):
+    # A name with a pid would change at each restart. Without it, JVMs side by side would share one.
+    has_pid = own_log and str(jvm.own_pid) in re.findall(r"\d+", own_log.name)
+    if not (name or (is_named_by_log and not has_pid)):
         place = number(env)
         name = jvm.pod if jvm.pod and place == 1 else f"{jvm.pod or jvm.app}-{place}"
     return replace(shared, app=jvm.app, role=given("role"), env=env, jvm=name, app_version=version)

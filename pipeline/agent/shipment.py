@@ -3,43 +3,66 @@
 import io
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
-from itertools import chain
+from itertools import compress, count
+from operator import not_
 from pathlib import Path
 
 from pipeline.agent.filebeat import FileLine, LineSplitter
 from pipeline.agent.followed_paths import FollowedPaths
-from pipeline.agent.follower import Follower, Tail
+from pipeline.agent.follower import Tail
 from pipeline.agent.last_line import lines_by_block
 from pipeline.agent.log_paths import ChosenPath, LogPaths
-from pipeline.agent.path_claims import path_in, real_path
+from pipeline.agent.new_logs import NewLogs, is_pattern, matches
+from pipeline.agent.open_logs import OpenLogs
+from pipeline.agent.path_claims import path_in
 from pipeline.agent.pipes import piped_lines
 from pipeline.agent.shipped_logs import ShippedLogMatcher
 from pipeline.agent.shipper import Shipper
 from pipeline.errors import UserError
-from pipeline.files.logs import Log, group_logs, no_gc_content, require_text
+from pipeline.files.logs import Log, group_logs, has_gc_output, no_gc_content, require_text
 from pipeline.files.order import blocks_in_order
 from pipeline.files.signature import SignatureFinder
-from pipeline.files.source import STDIN, LogFile, NotALogError, lines_of
-from pipeline.ingest.log_names import without_rotation
+from pipeline.files.source import (
+    STDIN,
+    LogFile,
+    NotALogError,
+    blocks,
+    find_files,
+    lines_of,
+    paths_in,
+)
 
 _POLL_SECONDS = 0.1
+_POLLS_PER_SEARCH = 10
 
 
 class Shipment:
-    """Files to ship, oldest first. One that cannot be read is refused before anything is sent."""
+    """Files to ship, oldest first. One that cannot be read is refused before anything is sent.
 
-    def __init__(self, paths: Sequence[Path], *, follow: bool) -> None:
-        absent = [path for path in paths if follow and path != STDIN and not path.exists()]
-        self.awaited = list({real_path(path): path for path in map(_awaited, absent)}.values())
-        grouped = group_logs([path for path in paths if path not in absent])
-        self.logs = [logs for log in grouped if (logs := list(filter(_is_log, log)))]
-        if grouped and not self.logs:
+    Files with no GC output are `skipped`, since an app's own log or settings may hold secrets. Only
+    if there is nothing else are they sent, and only those that were named.
+    """
+
+    def __init__(self, given: Sequence[Path], *, follow: bool) -> None:
+        places = [path for path in given if follow and _may_gain_files(path)]
+        self._new_logs = NewLogs(places) if places else None
+        self.awaited = [path for path in places if not any(map(_holds_anything, matches(path)))]
+        paths = [path for one in given if one not in self.awaited for path in matches(one) or [one]]
+        grouped = group_logs(paths)
+        texts = [logs for log in grouped if (logs := list(filter(_is_text, log)))]
+        is_sent = [any(map(_has_gc_output, log)) for log in texts]
+        if not any(is_sent):
+            is_sent = [log[0].named for log in texts]
+        self.logs = list(compress(texts, is_sent))
+        self.skipped = list(compress(texts, map(not_, is_sent)))
+        if grouped and not (self.logs or places):
             raise no_gc_content(grouped[0][0])
         files = [file for log in self.logs for file in log]
         self._fixed = {file for file in files if not follow or file.is_pipe or file.packed}
-        self.followed = [file.path for file in files if file not in self._fixed] + self.awaited
+        self.followed = [file.path for file in files if file not in self._fixed]
+        self.followed += [path for path in self.awaited if not (is_pattern(path) or path.is_dir())]
 
     def send_fixed(self, shipper: Shipper) -> None:
         """Send the files that are not followed, to their very end."""
@@ -55,36 +78,43 @@ class Shipment:
                 for lines in batches:
                     shipper.send(lines)
 
-    def follow(self, shipper: Shipper, stopped: Callable[[], bool]) -> None:
-        """Send the others, up to what they hold when `stopped` turns true."""
-        logs: dict[str, list[Path]] = {}
-        for path in dict.fromkeys(path.absolute() for path in self.followed):
-            logs.setdefault(without_rotation(str(path)), []).append(path)
+    def follow(
+        self, shipper: Shipper, stopped: Callable[[], bool], say: Callable[[str], None]
+    ) -> None:
+        """Send the others and new ones, up to what they hold when `stopped` turns true."""
+        if self._new_logs is None:
+            return
         chosen = _choose_paths([x for x in self.logs if not self._fixed.issuperset(x)], shipper)
         tail_of = partial(_tail, shipper, FollowedPaths(_log_paths(shipper), chosen))
         try:
-            with ExitStack() as stack:
-                followers = [
-                    stack.enter_context(closing(Follower(log, tail_of))) for log in logs.values()
-                ]
-                while followers and not stopped():
-                    shipper.send(chain.from_iterable(map(Follower.poll, followers)))
+            with closing(OpenLogs(self._new_logs, tail_of)) as logs:
+                logs.follow(self.followed)
+                for n in count():
+                    is_last = stopped()
+                    shipper.send(logs.poll(search := is_last or n % _POLLS_PER_SEARCH == 0))
+                    for path in self._new_logs.passed_over() if search else ():
+                        say(f"{path} is new, and not sent. Give its folder, or a quoted pattern.")
+                    if is_last:
+                        break
                     time.sleep(_POLL_SECONDS)
-                shipper.send(chain.from_iterable(map(Follower.poll, followers)))
         except OSError as error:
             name = error.filename or "a log"
             raise UserError(f"Cannot follow {name}: {error.strerror}.") from None
 
 
-def _awaited(path: Path) -> Path:
-    """A shell hands on a pattern that matches nothing, as gc.log* before the JVM has started."""
-    name = str(path).removesuffix("*")
-    if "*" in name or "?" in name or path.name == "*":
-        raise UserError(f"No file matches {path}. To wait for a log, give its name, as gc.log.")
-    return Path(name.rstrip(".") if name != str(path) else name)
+def _may_gain_files(path: Path) -> bool:
+    """Not a pipe, an archive or a recording. The log of a compressed file may go on."""
+    if path == STDIN or not path.exists() or path.is_dir():
+        return path != STDIN
+    file = find_files(path)[0]
+    return not (file.archive or file.is_pipe or file.is_recording)
 
 
-def _is_log(file: LogFile) -> bool:
+def _holds_anything(path: Path) -> bool:
+    return any(paths_in(path)) if path.is_dir() else path.exists()
+
+
+def _is_text(file: LogFile) -> bool:
     """Raises for a file that must not be sent, unless it only lies in a folder of logs."""
     try:
         require_text(file)
@@ -95,6 +125,10 @@ def _is_log(file: LogFile) -> bool:
     if not file.is_pipe:
         next(blocks_in_order(file), None)
     return True
+
+
+def _has_gc_output(file: LogFile) -> bool:
+    return file.is_pipe or has_gc_output(blocks(file), or_failure=file.named)
 
 
 def _log_paths(shipper: Shipper) -> LogPaths:

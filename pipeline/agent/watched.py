@@ -9,6 +9,7 @@ from pipeline.agent.counters import PerfCounters
 from pipeline.agent.discovery import JvmProcess
 from pipeline.agent.filebeat import Envelopes, FilebeatFields, FileLine
 from pipeline.agent.gc_log import GcLog, find_log, log_files, log_outputs
+from pipeline.agent.launch import openj9_options
 from pipeline.agent.naming import fields_of
 from pipeline.agent.shipper import Shipper
 from pipeline.agent.state import AgentState
@@ -31,7 +32,9 @@ class WatchedJvm:
         self._counters: PerfCounters | None = None
         with suppress(OSError):
             self._counters = PerfCounters(jvm)
-        self._options = [*jvm.launch.options, *(self._counters.options if self._counters else ())]
+        # OpenJ9 has no counters, and HotSpot ignores OpenJ9's variables.
+        more = self._counters.options if self._counters else openj9_options(jvm.environment)
+        self._options = [*jvm.launch.options, *more]
         self.expects_log = bool(log_files(self._options))
         # In a pod, that output is what our Filebeat configuration ships.
         logs_to_output = log_outputs(self._options) and not self.expects_log

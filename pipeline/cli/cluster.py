@@ -135,7 +135,7 @@ def ship(
             "-f",
             help="Keep sending new lines, across rotations, JVM restarts and Kafka's outages, "
             "until Ctrl-C. Name the rotated files too, as gc.log*, to catch up on them. "
-            "A file need not exist yet.",
+            "In a folder or a quoted pattern, new logs are found. A file need not exist yet.",
         ),
     ] = False,
     variant: options.Variant = None,
@@ -167,13 +167,17 @@ def ship(
     with suppress(RuntimeError):  # a container's user may have no home folder
         state = options.state_folder(None)
     shipper = Shipper(settings, labels, lambda: follow and not stop.is_set(), state)
+    for log in shipment.skipped:
+        print_message(f"Skipped {log[0]}: no GC log.")
     for path in shipment.awaited:
-        print_message(f"There is no {path} yet. Waiting for it.")
+        print_message(
+            f"There is no {'log in ' if path.is_dir() else ''}{path} yet. Waiting for it."
+        )
     with suppress(KeyboardInterrupt) if follow else nullcontext(), tidy_exit() as stack:
         stack.callback(shipper.flush)
         stack.callback(stop.set)  # that flush can't be interrupted, so it must not wait
         shipment.send_fixed(shipper)
         with stop_request(stop):
-            shipment.follow(shipper, stop.is_set)
+            shipment.follow(shipper, stop.is_set, print_message)
             shipper.flush()
     print_message(f"Sent {count(shipper.sent)} lines to {shipper.topic}.")

@@ -77,7 +77,7 @@ def up(
     # Ctrl-C is how watching ends, but it leaves --once unfinished.
     with nullcontext() if once else suppress(KeyboardInterrupt), tidy_exit() as stack:
         shipment = Shipment(files or [], follow=not once)
-        require_gc_content(shipment.logs)
+        require_gc_content(shipment.logs or shipment.skipped)
         cluster = LocalCluster(stack, port, metrics_port)
         if demo:
             cluster.use_demo_policy()

@@ -159,13 +159,17 @@ def _named_if_recordings(found: list[LogFile]) -> list[LogFile]:
     return found
 
 
-def _walk(folder: Path) -> Iterator[LogFile]:
-    errors: list[OSError] = []
-    for parent, folders, names in os.walk(folder, onerror=errors.append):
+def paths_in(folder: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder, onerror=on_error):
         folders[:] = sorted(filter(_is_searched, folders))
         paths = (Path(parent, name) for name in sorted(filter(_is_searched, names)))
-        for path in filter(Path.is_file, paths):
-            yield from _files_in(path, named=False)
+        yield from filter(Path.is_file, paths)
+
+
+def _walk(folder: Path) -> Iterator[LogFile]:
+    errors: list[OSError] = []
+    for path in paths_in(folder, errors.append):
+        yield from _files_in(path, named=False)
     for error in errors:
         fault = f"Can't read {error.filename}: {error.strerror}."
         yield LogFile(Path(error.filename), named=False, fault=fault)

@@ -6,18 +6,21 @@ from collections.abc import Iterable
 # gc.log.1.gz, gc.log.gz.1
 _COMPRESSION = re.compile(r"\.(?:gz|bz2|xz|zst)(?=(?:\.\d{1,6}|\.gz){0,4}$)", re.IGNORECASE)
 # gc.log.3 (unified), gc.log.3.current (JDK 8), 0.log.20260131-120000 (kubelet),
-# gc.log-20260131 (logrotate)
-_ROTATION = re.compile(r"(?:\.\d{1,6}(?:\.current)?|\.\d{8}-\d{6}|(?<=\.log)-\d{8,10})$")
+# gc.log-20260131 (logrotate), verbosegc.003.log (OpenJ9's %seq)
+_ROTATION = re.compile(
+    r"(?:\.\d{1,6}(?:\.current)?|\.\d{8}-\d{6}|(?<=\.log)-\d{8,10})$|\.0\d\d(?=\.log$|\.txt$)"
+)
 # What people and file managers call a copy: gc.log.bak, gc.log~, gc (1).log, gc - Copy.log
 _COPY = re.compile(
     r"(?:[-_.](?:bak|backup|old|orig|copy|saved?)\d{0,3}|~)$"
     r"|(?: \(\d{1,3}\)|(?: - |[-_. ])copy(?: \d{1,3}| \(\d{1,3}\))?)(?=\.log$|\.txt$)",
     re.IGNORECASE,
 )
-# What %t, and a %p next to it, become: gc-2026-01-31_12-00-00-4711.log, gc-pid4711.log
+# What %t, and a %p next to it, become: gc-2026-01-31_12-00-00-4711.log, gc-pid4711.log,
+# and OpenJ9's default, verbosegc.20260131.120000.4711.txt. Another number may be a port.
 _PROCESS = re.compile(
     r"(?:[-_.](?:pid)?\d{1,7})?[-_.]?\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d(?:[-_.](?:pid)?\d{1,7}\b)?"
-    r"|[-_.]pid\d{1,7}"
+    r"|[-_.]pid\d{1,7}|\.20\d{6}\.\d{6}(?:\.\d{1,7})?(?=\.)"
 )
 # Folders that say nothing of whose log is in them, and Windows' drives.
 _COMMON_FOLDER = re.compile(

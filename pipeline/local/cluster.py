@@ -215,7 +215,7 @@ class LocalCluster:
         def run() -> None:
             try:
                 shipment.send_fixed(shipper)
-                shipment.follow(shipper, stop.is_set)
+                shipment.follow(shipper, stop.is_set, partial(print, file=sys.stderr))
                 shipper.flush()
             except Exception as error:
                 self._shipping_failures.append(error)

@@ -1,3 +1,4 @@
+import gzip
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -116,6 +117,34 @@ def test_a_copy_supplies_what_truncation_took_under_the_old_identity(log, follow
     assert (two.text, two.offset, two.fingerprint) == ("two", 4, one.fingerprint)
     assert (three.text, three.offset) == ("three", 0)
     assert three.fingerprint != one.fingerprint
+
+
+def test_so_does_a_copy_that_was_compressed_at_once(log, follow):
+    append(log, "one\n")
+    follower = follow(log)
+    assert texts(follower) == ["one"]
+    append(log, "two\n")
+    rotated(log, "1.gz").write_bytes(gzip.compress(log.read_bytes()))
+    rotated(log, "2.gz").write_bytes(gzip.compress(b"six\nten\n"))
+    log.write_text("three\n")
+    assert [(line.offset, line.text) for line in follower.poll()] == [(4, "two"), (0, "three")]
+
+
+def test_a_deleted_log_is_read_while_its_jvm_writes_to_it(log, follow):
+    with log.open("wb", buffering=0) as writer:
+        writer.write(b"one\n")
+        follower = follow(log)
+        log.unlink()
+        assert texts(follower) == ["one"]
+        writer.write(b"two\n")
+        assert texts(follower) == ["two"]
+
+
+def test_openj9_s_numbered_files_are_one_log(tmp_path, follow):
+    append(first := tmp_path / "verbosegc.001.log", "one\n")
+    follower = follow(first)
+    append(tmp_path / "verbosegc.002.log", "two\n")
+    assert texts(follower) == ["one", "two"]
 
 
 def test_a_copy_repeats_nothing_however_slowly_it_is_made(log, follow):

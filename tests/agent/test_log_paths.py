@@ -50,7 +50,7 @@ class Topic:
                 yield True
 
             with self._shipper({}) as shipper:
-                shipment.Shipment(paths, follow=True).follow(shipper, polls().__next__)
+                shipment.Shipment(paths, follow=True).follow(shipper, polls().__next__, print)
 
         return run
 

@@ -45,6 +45,21 @@ def test_each_jvm_of_a_crash_loop_is_sent(host, idlers, tmp_path, filecount):
     assert host.remembered() == []
 
 
+def test_a_jvm_with_its_pid_in_its_log_s_name_keeps_its_own_name(host, idlers, tmp_path):
+    pids = [NO_JVM]
+
+    def crash_loop():
+        for n in 1, 2:
+            with idlers.running(f"-Xlog:gc:{tmp_path}/gc-%p.log:time,uptime") as jvm:
+                pids.append(jvm.pid)
+                yield
+                jvm.collect(n)
+            yield
+
+    host.run_agent(kill=Steps(crash_loop()), pids=pids)
+    assert host.full_counts() == {"Idler-1": 3}
+
+
 @pytest.mark.parametrize("name", ["gc.log", "gc-%p.log"])
 def test_a_new_jvm_with_no_log_or_with_that_of_a_running_jvm_is_left_alone(
     host, idlers, tmp_path, name

@@ -8,8 +8,6 @@ from contextlib import ExitStack, closing
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 
-from pipeline.agent.shipment import Shipment
-from pipeline.errors import UserError
 from pipeline.ingest.envelopes.fields import FIELDS
 from pipeline.ingest.envelopes.identity import facts_of, origin_of
 from pipeline.kafka.topics import Topics, ensure_logs_topic
@@ -130,18 +128,21 @@ def test_follow_sends_all_that_was_written_before_the_signal(topic, tmp_path, st
     assert messages(topic.take(1)) == ["two"]
 
 
-def test_follow_awaits_the_log_of_a_pattern_that_matches_nothing_yet(topic, tmp_path):
-    log = tmp_path / "gc.log"
-    with started("ship", f"{log}*", "--follow", *topic.options, log=tmp_path / "out") as ship:
-        ship.wait_to_see(f"There is no {log} yet")
-        log.write_text("one\n")
-        assert messages(topic.take(1)) == ["one"]
+@pytest.mark.parametrize("pattern", ["gc-1.log*", "gc-*.log"])
+def test_follow_awaits_the_log_of_a_pattern_that_matches_nothing_yet(topic, tmp_path, pattern):
+    with started("ship", tmp_path / pattern, "-f", *topic.options, log=tmp_path / "out") as ship:
+        ship.wait_to_see(f"There is no {tmp_path / pattern} yet")
+        (tmp_path / "gc-1.log").write_text(f"{pauses(1)[0]}\n")
+        assert messages(topic.take(1)) == pauses(1)
 
 
-@pytest.mark.parametrize("pattern", ["*", "gc-*.log", "*/gc.log*", "gc.log.?"])
-def test_follow_refuses_a_pattern_that_names_no_log(tmp_path, pattern):
-    with pytest.raises(UserError, match="No file matches"):
-        Shipment([tmp_path / pattern], follow=True)
+@pytest.mark.parametrize("given", [".", "*"])
+def test_files_with_no_gc_output_beside_a_log_are_not_sent(topic, tmp_path, given):
+    (tmp_path / "app.properties").write_text("password=hunter2\n")
+    (tmp_path / "gc.log").write_text(f"{pauses(1)[0]}\n")
+    said = run("ship", tmp_path / given, *topic.options).stderr
+    assert "app.properties: no GC log" in said
+    assert "Sent 1 lines" in said
 
 
 def test_a_missing_file(topic, tmp_path):

@@ -11,6 +11,7 @@ from pipeline.agent.counters import PerfCounters
 from pipeline.agent.discovery import find_jvms
 from pipeline.agent.filebeat import Envelopes, FilebeatFields, LineSplitter
 from pipeline.agent.gc_log import GcLog, find_log, log_files
+from pipeline.agent.launch import openj9_options
 from pipeline.agent.naming import fields_of
 from pipeline.model.finding import Finding
 from pipeline.model.sample import Sample
@@ -68,6 +69,8 @@ def test_counters_agree_with_jstat(idlers, collector):
         ("-Xlog:gc:/proc/1/fd/1 -Xloggc:/dev/fd/2 -Xloggc:/dev/stdout", []),
         ("-Xlog:gc -Xlog:gc*:stderr -verbose:gc -Xlog:gc::time", []),
         ("-Xlog:class+load:file=classes.log -Xlog:gc=off:gc.log -Xlog:gc+heap:heap.log", []),
+        ("-Xverbosegclog:logs/verbosegc.%seq.log,10,1024", ["logs/verbosegc.%seq.log"]),
+        ("-Xverbosegclog", ["verbosegc.%Y%m%d.%H%M%S.%pid.txt"]),
     ],
 )
 def test_the_flags_that_name_a_gc_log(options, files):
@@ -88,6 +91,21 @@ def test_a_log_is_followed_through_rotations_and_links_beside_it_are_not(idlers,
             process.collect(10)
             assert full_pauses(log) == 10
     assert Path(f"{path}.01").exists()
+
+
+@pytest.mark.parametrize(
+    ("given", "written"),
+    [
+        ("gc.log,5,10000", "gc.log.003"),
+        ("verbosegc.%seq.log,10,1024", "verbosegc.003.log"),
+        ("verbosegc.%Y%m%d.%H%M%S.%pid.txt", "verbosegc.20260131.120000.4711.txt"),
+    ],
+)
+def test_a_log_is_found_by_openj9_s_name_for_it(idlers, tmp_path, given, written):
+    with idlers.running(f"-Xlog:gc:{tmp_path}/{written}") as process:
+        [jvm] = find_jvms([process.pid])
+        options = openj9_options({"OPENJ9_JAVA_OPTIONS": f"-Xverbosegclog:{tmp_path}/{given}"})
+        assert find_log(jvm, options) == tmp_path / written
 
 
 def test_a_file_that_the_jvm_does_not_write_is_no_log(idlers, tmp_path):

@@ -251,7 +251,7 @@ TIPS: dict[str, tuple[Tip, ...]] = {
     "mixed-log": (
         Tip(
             "One JVM gets the pauses of all, so its load reads high. Give each JVM a log file of "
-            "its own, as with %p in its name, and have the shipper send each line's path."
+            "its own, as with %t-%p in its name, and have the shipper send each line's path."
         ),
     ),
     "outlier-jvm": (

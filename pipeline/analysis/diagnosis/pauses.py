@@ -24,6 +24,7 @@ FAILURE_CODES = {
     "degenerated": "degenerated-gc",
 }
 _ROUTINELY_FULL = ("JRockit", "J9 optthruput", "J9 optavgpause", "GraalVM")
+_END_OF_J9_CYCLE = "Concurrent Collection"  # a global collection, yet planned as a remark is
 _REFERENCE_PHASES = ("Ref Proc", "Reference Processing", "weak refs processing", "GC ref-proc")
 
 
@@ -41,7 +42,7 @@ def is_by_tool(cause: str | None) -> bool:
 
 def is_forced(cause: str | None) -> bool:
     """Whether a full collection with this cause came because an allocation failed."""
-    return trigger_code(cause) in (None, "humongous-allocation")
+    return cause != _END_OF_J9_CYCLE and trigger_code(cause) in (None, "humongous-allocation")
 
 
 def failure_codes(pause: Event) -> list[str]:

@@ -1,0 +1,122 @@
+"""Logs that appear while `ship` follows others."""
+
+import gzip
+import json
+import os
+
+import pytest
+
+from pipeline.agent import shipment
+from tests.agent.test_log_paths import topic as topic
+from tests.support.logs import pauses
+
+EARLIER, FIRST, NEXT = (f"gc-2026-01-31_12-0{n}-00.log" for n in range(3))
+ONE, TWO, THREE = (pauses(1, ms=ms)[0] for ms in (1, 2, 3))
+FAILURE = "java.lang.OutOfMemoryError: Java heap space"
+
+
+@pytest.fixture
+def logs(tmp_path):
+    (folder := tmp_path / "shop").mkdir()
+    return folder
+
+
+def append(path, *lines):
+    with path.open("a") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def sent(topic):
+    return [line for record in topic.records for line in json.loads(record)["message"].split("\n")]
+
+
+@pytest.mark.parametrize("given", [FIRST, "gc-*.log*", "."])
+def test_the_log_of_a_restarted_jvm_is_followed_under_its_new_name(topic, logs, given):
+    append(logs / FIRST, ONE)
+
+    @topic.follow(logs / given)
+    def _():
+        append(logs / NEXT, TWO)
+        yield
+
+    assert sent(topic) == [ONE, TWO]
+
+
+def test_a_log_that_was_there_and_was_not_given_is_another_jvm_s(topic, logs):
+    append(logs / EARLIER, THREE)
+    append(logs / FIRST, ONE)
+
+    @topic.follow(logs / FIRST)
+    def _():
+        append(logs / EARLIER, TWO)
+        yield
+
+    assert sent(topic) == [ONE]
+
+
+def test_a_number_may_be_a_port_so_such_a_log_is_only_named(topic, logs, capsys):
+    append(logs / "gc-8080.log", ONE)
+
+    @topic.follow(logs / "gc-8080.log")
+    def _():
+        append(logs / "gc-8081.log", TWO)
+        yield
+
+    assert sent(topic) == [ONE]
+    assert capsys.readouterr().out.count("gc-8081.log is new, and not sent") == 1
+
+
+def test_a_pattern_that_no_shell_expanded_catches_up_on_rotated_files(topic, logs):
+    append(logs / "gc.log.0", *pauses(2))
+    append(logs / "gc.log", *pauses(1, first=2))
+    topic.follow(logs / "gc.log*")(tuple)
+    assert sent(topic) == pauses(3)
+
+
+def test_the_log_is_awaited_if_only_a_compressed_file_is_left(topic, logs):
+    (logs / "gc.log.1.gz").write_bytes(gzip.compress(f"{ONE}\n".encode()))
+
+    @topic.follow(logs / "gc.log.1.gz")
+    def _():
+        append(logs / "gc.log", TWO)
+        yield
+
+    assert sent(topic) == [TWO]
+
+
+def test_in_a_folder_a_file_is_sent_once_it_has_gc_output_and_not_for_a_failure(topic, logs):
+    append(logs / "stdout.log", "starting")
+
+    @topic.follow(logs)
+    def _():
+        append(logs / "app.log", "token=hunter2", FAILURE)
+        append(logs / "stdout.log", ONE)
+        yield
+
+    assert sent(topic) == ["starting", ONE]
+
+
+def test_a_named_file_is_sent_for_a_failure_too(topic, logs):
+    append(logs / "gc.log", ONE)
+    append(logs / "stderr.log", "starting")
+
+    @topic.follow(logs / "gc.log", logs / "stderr.log")
+    def _():
+        append(logs / "stderr.log", FAILURE)
+        yield
+
+    assert sent(topic) == [ONE, "starting", FAILURE]
+
+
+def test_an_idle_log_is_closed_past_the_limit_and_opened_when_it_grows(topic, logs, monkeypatch):
+    monkeypatch.setattr(shipment, "MOST_OPEN_LOGS", 1)
+    append(logs / FIRST, ONE)
+    append(logs / NEXT, THREE)
+    os.utime(logs / FIRST, (1e9, 1e9))
+
+    @topic.follow(logs)
+    def _():
+        append(logs / FIRST, TWO)
+        yield
+
+    assert sorted(sent(topic)) == sorted([ONE, THREE, ONE, TWO])
