@@ -170,9 +170,8 @@ def ship(
     for log in shipment.skipped:
         print_message(f"Skipped {log[0]}: no GC log.")
     for path in shipment.awaited:
-        print_message(
-            f"There is no {'log in ' if path.is_dir() else ''}{path} yet. Waiting for it."
-        )
+        what = f"log in {path}" if path.is_dir() else path
+        print_message(f"There is no {what} yet. Waiting for it.")
     with suppress(KeyboardInterrupt) if follow else nullcontext(), tidy_exit() as stack:
         stack.callback(shipper.flush)
         stack.callback(stop.set)  # that flush can't be interrupted, so it must not wait

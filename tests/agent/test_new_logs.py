@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from pipeline.agent import shipment
+from pipeline.agent import open_logs
 from tests.agent.test_log_paths import topic as topic
 from tests.support.logs import pauses
 
@@ -109,7 +109,7 @@ def test_a_named_file_is_sent_for_a_failure_too(topic, logs):
 
 
 def test_an_idle_log_is_closed_past_the_limit_and_opened_when_it_grows(topic, logs, monkeypatch):
-    monkeypatch.setattr(shipment, "MOST_OPEN_LOGS", 1)
+    monkeypatch.setattr(open_logs, "MOST_OPEN_LOGS", 1)
     append(logs / FIRST, ONE)
     append(logs / NEXT, THREE)
     os.utime(logs / FIRST, (1e9, 1e9))

@@ -2,6 +2,9 @@
 
 from datetime import UTC, datetime
 
+import pytest
+
+from pipeline.analysis.diagnosis.pauses import is_forced
 from pipeline.model.event import Usage
 from pipeline.parsers.items import JvmSetup, RunMarker, Unparsed
 from tests.parsers.reading import events, pauses, read
@@ -95,6 +98,14 @@ def test_j9_s_concurrent_marking_is_a_cycle():
         1.5,
         "Concurrent Collection",
     )
+
+
+@pytest.mark.parametrize(
+    ("tag", "expected"), [("concurrent-global-final", False), ("af-start", True)]
+)
+def test_the_end_of_j9_s_concurrent_cycle_is_no_lack_of_room(tag, expected):
+    (pause,) = pauses(exclusive(f'<{tag} id="3" />', collection("global", (0, 9), (9, 99))))
+    assert (pause.full, is_forced(pause.cause)) == (True, expected)
 
 
 def test_j9_s_header_in_a_rotated_file_is_no_restart():

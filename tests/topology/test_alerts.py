@@ -1,5 +1,7 @@
 """One incident gives one alert, which names its cause."""
 
+from itertools import accumulate
+
 import pytest
 
 from pipeline.model.finding import Finding
@@ -88,6 +90,54 @@ def test_a_crash_loop_is_one_alert():
     (loop,) = (f for f in fleet.run(990).of(Finding) if f.code == "restart-loop")
     assert loop.caused_by == "memory-leak"
     assert fleet.pages() == [("JvmOutOfMemory", "critical", "memory-leak")]
+
+
+def test_a_crash_loop_alerts_on_while_the_back_off_slows_it():
+    starts = accumulate((180 + min(10 * 2**n, 300) for n in range(8)), initial=0)
+    fleet = Fleet(*(Jvm(calm, start, start + 180, every=10, pod="a") for start in starts))
+    assert fleet.run(2900, step=10).firing() == [("JvmRestartLoop", "warning")]
+    assert fleet.run(1800, step=10).firing() == []
+
+
+def test_a_rolling_restart_of_a_jvm_that_ran_out_of_memory_clears_its_alert():
+    old = Jvm(leaking(400), 0, 500, OUT_OF_MEMORY, every=5, pod="old")
+    fleet = Fleet(old, Jvm(calm, 455, every=10, pod="new", host="node-2"))
+    assert fleet.run(600, step=5).firing() == [("JvmHeapExhaustionAhead", "critical")]
+    assert fleet.run(700, step=5).firing() == []
+
+
+def of_fleet(*on_first_node, seconds):
+    """The findings that compare JVMs, beside three calm ones of each of two apps."""
+    peers = (
+        Jvm(calm, app=app, pod=f"{app}-{n}", host=f"node-{n}", every=5, end=seconds)
+        for app in ("shop", "cart")
+        for n in (2, 3, 4)
+    )
+    found = Fleet(*peers, *on_first_node).run(seconds, step=5).of(Finding)
+    return {finding.code for finding in found} & {"bad-host", "outlier-jvm"}
+
+
+def two_apps(collect, start=0):
+    return [Jvm(collect, start, 500, every=5, app=app, pod=app) for app in ("shop", "cart")]
+
+
+def test_the_warm_up_of_pods_on_a_new_node_makes_no_bad_host():
+    starting = two_apps(lambda uptime: young(200 if uptime < 40 else 10), start=320)
+    assert of_fleet(*starting, seconds=480) == set()
+
+
+def test_full_heaps_make_no_bad_host():
+    assert of_fleet(*two_apps(loaded(400)), seconds=100) == {"bad-host"}
+    assert of_fleet(*two_apps(lambda _: full(1000, 1500)), seconds=100) == {"outlier-jvm"}
+
+
+def test_the_healthy_jvms_of_small_apps_speak_for_their_host():
+    small = (
+        Jvm(calm, end=100, every=5, app=f"app-{app}", pod=f"{app}-{n}", host=f"node-{n}")
+        for app in range(3)
+        for n in (1, 2)
+    )
+    assert of_fleet(*two_apps(loaded(400)), *small, seconds=100) == {"outlier-jvm"}
 
 
 def test_an_error_in_an_idle_jvm_alerts():

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from statistics import median
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from pipeline.analysis.diagnosis.causes import worst
 from pipeline.analysis.diagnosis.rule import Verdict
 from pipeline.analysis.diagnosis.run_summary import RunSummary
 from pipeline.analysis.policy import Policy
+from pipeline.analysis.statistics.load import HORIZON_SECONDS
 from pipeline.analysis.statistics.windows import SeriesKey
 from pipeline.model.finding import RANK, Severity
 from pipeline.model.labels import UNKNOWN, Labels, Source
@@ -17,6 +19,7 @@ LEAST_PEERS = 3
 LEAST_APPS = 2
 LEAST_AFFECTED = 3
 MOST = 0.6  # of a host's or an app's JVMs
+OF_MEMORY = ("memory-leak", "heap-exhausted", "out-of-memory", "metaspace-pressure")
 
 
 class FleetFinding(NamedTuple):
@@ -55,11 +58,8 @@ def survey_peers(fleet: Iterable[RunSummary], policy: Policy) -> PeerSurvey:
             groups[jvm.source, jvm.labels.within("app_role")].append(jvm)
     survey = PeerSurvey([], [], defaultdict(Counter))
     for whose, group in groups.items():
-        loaded = [(jvm, jvm.load_percent) for jvm in group if jvm.load_percent is not None]
-        if len(loaded) > LEAST_PEERS:
-            for jvm, _ in loaded:
-                survey.compared[jvm.source][jvm.labels.host or UNKNOWN] += 1
-            survey.outliers.extend(_outliers_among(loaded, policy))
+        if len(loaded := _comparable(group)) > 1:
+            _compare(loaded, survey, policy)
         if len(affected := [jvm for jvm in group if jvm.findings]) >= LEAST_AFFECTED:
             hosts = [jvm.labels.host for jvm in group]
             survey.groups.append(AffectedGroup(SeriesKey("app_role", *whose), affected, hosts))
@@ -78,12 +78,33 @@ def judge_fleet(surveys: Sequence[PeerSurvey], policy: Policy) -> Iterator[Fleet
         yield from _widespread(row, [jvm for jvm in affected if jvm.labels.host not in bad], size)
 
 
+def _comparable(group: list[RunSummary]) -> list[tuple[RunSummary, float]]:
+    """With their loads. That of a new JVM is all start-up, where its older peers' is not."""
+    loaded = [(jvm, jvm.load_percent) for jvm in group if jvm.load_percent is not None]
+    ages = [jvm.last - (jvm.start or 0.0) for jvm, _ in loaded]
+    least_age = min(HORIZON_SECONDS, max(ages, default=0.0) / 2)
+    return list(compress(loaded, (age >= least_age for age in ages)))
+
+
+def _compare(loaded: list[tuple[RunSummary, float]], survey: PeerSurvey, policy: Policy) -> None:
+    """A few peers can show that a JVM is like them, but not that it is the odd one."""
+    outliers = list(_outliers_among(loaded, policy))
+    compared = [jvm for jvm, _ in loaded]
+    if len(loaded) > LEAST_PEERS:
+        survey.outliers.extend(outliers)
+    else:
+        compared = [jvm for jvm in compared if all(each.jvm is not jvm for each in outliers)]
+    for jvm in compared:
+        survey.compared[jvm.source][jvm.labels.host or UNKNOWN] += 1
+
+
 def _outliers_among(loaded: list[tuple[RunSummary, float]], policy: Policy) -> Iterator[Outlier]:
     # Whoever could be an outlier is above the median, so leaving out the highest is as good.
     peers_load = median(sorted(load for _, load in loaded)[:-1])
     for jvm, load in loaded:
         limits = policy.of(jvm.labels).thresholds
-        if load >= max(limits.outlier_ratio * peers_load, peers_load + limits.outlier_percent):
+        least = max(limits.outlier_ratio * peers_load, peers_load + limits.outlier_percent)
+        if load >= least and jvm.is_logging:
             yield Outlier(jvm, load, peers_load, len(loaded) - 1)
 
 
@@ -92,7 +113,9 @@ def _bad_hosts(
 ) -> Iterator[FleetFinding]:
     hosts: dict[tuple[Source, str], list[Outlier]] = defaultdict(list)
     for each in all_outliers:
-        if (host := each.jvm.labels.host) and host != UNKNOWN:
+        # A leak or a full heap is the app's, wherever it runs.
+        is_own = any(code in OF_MEMORY for code in (each.jvm.trouble, *each.jvm.causes.values()))
+        if (host := each.jvm.labels.host) and host != UNKNOWN and not is_own:
             hosts[each.jvm.source, host].append(each)
     for (source, host), outliers in hosts.items():
         row = SeriesKey("host", source, Labels(host=host))

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from pipeline.analysis.diagnosis.fleet import FleetFinding
+from pipeline.analysis.diagnosis.fleet import OF_MEMORY, FleetFinding
 from pipeline.analysis.diagnosis.rule import Verdict
 from pipeline.analysis.diagnosis.run_summary import RunSummary
 from pipeline.analysis.diagnosis.thresholds import Thresholds
@@ -17,11 +17,9 @@ from pipeline.analysis.statistics.windows import SeriesKey
 from pipeline.model.labels import Labels
 
 SURGE_SECONDS = 120  # a rolling update starts the new pod before it stops the old one
-SLACK_SECONDS = 15  # last words may be dated by their arrival
 GONE_SECONDS = 60  # a run that said nothing of its end is taken to have ended after this silence
 BACK_OFF_SECONDS = 360  # Kubernetes waits up to five minutes, and then the JVM must start
 START_SCRIPT_SECONDS = 10
-_OF_MEMORY = ("memory-leak", "heap-exhausted", "out-of-memory", "metaspace-pressure")
 
 
 def restarted_runs(fleet: Iterable[RunSummary]) -> Iterator[RunSummary]:
@@ -73,9 +71,8 @@ def _matched(runs: list[RunSummary], successors: list[RunSummary]) -> Iterator[R
 
 
 def _replaceable_from(run: RunSummary) -> float:
-    """A peer that began along with it is no replacement, nor is one that began in its trouble."""
-    overlap = SLACK_SECONDS if run.trouble else SURGE_SECONDS
-    return max(run.last - overlap, ((run.start or 0.0) + run.last) / 2)
+    """A peer that began along with it is no replacement."""
+    return max(run.last - SURGE_SECONDS, ((run.start or 0.0) + run.last) / 2)
 
 
 def may_be_in_loop(seconds_since_last: float, limits: Thresholds) -> bool:
@@ -84,9 +81,12 @@ def may_be_in_loop(seconds_since_last: float, limits: Thresholds) -> bool:
 
 
 def judge_restarts(
-    fleet: Iterable[RunSummary], now: float, policy: Policy
+    fleet: Iterable[RunSummary], now: float, policy: Policy, looping: Container[SeriesKey] = ()
 ) -> Iterator[FleetFinding]:
-    """Runs with names of their own are jobs or replicas, unless they die for want of memory."""
+    """Runs with names of their own are jobs or replicas, unless they die for want of memory.
+
+    One restart keeps a JVM `looping`, since Kubernetes makes the restarts of a loop ever rarer.
+    """
     series: dict[tuple[SeriesKey, str | None], list[RunSummary]] = defaultdict(list)
     for run in fleet:
         limits = policy.of(run.labels).thresholds
@@ -94,15 +94,16 @@ def judge_restarts(
             labels = replace(run.labels, jvm=None) if run.has_app else run.labels
             row = SeriesKey("jvm", run.source, labels)
             series[row, run.labels.jvm].append(run)
-            if run.trouble in _OF_MEMORY or not _is_over(run, now):
+            if run.trouble in OF_MEMORY or not _is_over(run, now):
                 series[row, None].append(run)
     loops: dict[SeriesKey, list[RunSummary]] = {}
     for (row, _), runs in series.items():
         limits = policy.of(runs[0].labels).thresholds
-        chain = _succession(runs, now) if len(runs) > limits.repeats else []
+        least = 1 if row in looping else limits.repeats
+        chain = _succession(runs, now) if len(runs) > least else []
         while len(chain) > 1 and (chain[1].start or 0) < now - limits.restart_seconds:
             del chain[0]
-        if len(chain) > limits.repeats:
+        if len(chain) > least:
             loops[row] = max(chain, loops.get(row, []), key=len)
     for row, chain in loops.items():
         span = (chain[-1].start or 0) - chain[0].last
@@ -113,7 +114,8 @@ def judge_restarts(
         is_script = span < START_SCRIPT_SECONDS and lives_on
         is_job = all((run.exited or is_script) and not run.trouble for run in chain[:-1])
         verdict = Verdict("restart-loop", "info" if is_job else "warning", {**evidence}, cause)
-        yield FleetFinding(row, verdict, chain[-1])
+        facts = ("once",) if len(chain) == 2 else ()
+        yield FleetFinding(row, verdict._replace(facts=facts), chain[-1])
 
 
 def _succession(runs: list[RunSummary], now: float) -> list[RunSummary]:

@@ -61,6 +61,7 @@ class PeerRules:
         self._partition, self._reported_at = partition, 0.0
         self._began_at: float | None = None
         self._is_known_empty = False
+        self._looping: set[SeriesKey] = set()
 
     def resume(self) -> None:
         """After a rebalance that left it here. Others moved, and must be heard and told anew."""
@@ -88,7 +89,9 @@ class PeerRules:
                 break
             del self._summaries[run]
         runs, policy = self.runs(), self._policy
-        findings = [*self._silences(runs, clock), *judge_restarts(runs, now, policy)]
+        loops = list(judge_restarts(runs, now, policy, self._looping))
+        self._looping = {loop.row for loop in loops if loop.verdict.severity != "info"}
+        findings = [*self._silences(runs, clock), *loops]
         incidents = list(incidents_of(runs, findings, policy, now))
         if self._is_known_empty and not runs:
             return None
