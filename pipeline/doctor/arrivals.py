@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 from pipeline.doctor.cluster import ReadOnlyCluster
 from pipeline.doctor.links import FRESH_SECONDS
@@ -20,6 +22,15 @@ from pipeline.parsers.reader import LogReader
 from pipeline.topology.stage import InputRecord, KafkaPosition, dead_letter
 
 
+class SeenLine(NamedTuple):
+    """It sorts into file order."""
+
+    file: str
+    offset: int
+    arrival: int
+    line: Line
+
+
 @dataclass
 class SeenStream:
     """What was read of one log stream, or of one profiled JVM."""
@@ -31,18 +42,27 @@ class SeenStream:
     oldest_age: float = -math.inf
     partitions: set[int] = field(default_factory=set)
     has_offsets: bool = True
+    is_filtered: bool = False  # so its offsets jump
     profiler_records: int = 0
-    lines: list[tuple[str, int, int, str]] = field(default_factory=list)  # sorts into file order
+    lines: list[SeenLine] = field(default_factory=list)
     reader: LogReader = field(default_factory=LogReader)
 
     @property
     def size(self) -> int:
         return len(self.lines) + self.profiler_records
 
+    @property
+    def gaps(self) -> int:
+        """Between lines of one file. Several partitions are not read back equally far."""
+        if self.is_filtered or not self.has_offsets or len(self.partitions) > 1:
+            return 0
+        pairs = pairwise(sorted(self.lines))
+        return sum(one.file == other.file and other.offset > one.line.reach for one, other in pairs)
+
     @cached_property
     def records(self) -> list[Event | Sample]:
         """What a parser makes of its lines. After this, `reader` knows the log's format."""
-        texts = [text for *_, joined in sorted(self.lines) for text in joined.split("\n")]
+        texts = [text for seen in sorted(self.lines) for text in seen.line.text.split("\n")]
         items = self.reader.read(texts) + self.reader.finish()
         return [item for item in items if isinstance(item, Event | Sample)]
 
@@ -79,8 +99,9 @@ class Arrivals:
             elif stream.is_wanted:
                 stream.partitions.add(record.partition)
                 stream.has_offsets &= line.offset >= 0
+                stream.is_filtered |= origin.filtered
                 arrival = record.offset * 2**32 + len(stream.lines)
-                stream.lines.append((origin.file, line.offset, arrival, line.text))
+                stream.lines.append(SeenLine(origin.file, line.offset, arrival, line))
         if fault and age < FRESH_SECONDS:
             self._reject(record, fault)
 

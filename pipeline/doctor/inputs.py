@@ -4,7 +4,15 @@ import math
 from collections import defaultdict
 
 from pipeline.doctor.arrivals import Arrivals, SeenStream
-from pipeline.doctor.links import FRESH_SECONDS, LinkCheck, ago, counted, having, spelled
+from pipeline.doctor.links import (
+    FRESH_SECONDS,
+    LinkCheck,
+    LinkStatus,
+    ago,
+    counted,
+    having,
+    spelled,
+)
 from pipeline.errors import did_you_mean
 from pipeline.kafka.sinks.kinds import names_of
 from pipeline.model.labels import UNKNOWN
@@ -12,6 +20,8 @@ from pipeline.model.units import count, duration, listed
 from pipeline.settings import variable
 
 CLOCK_AHEAD_SECONDS = 300
+QUIET_SECONDS = 120  # after which the pages say that the pipeline is blind
+LEAST_GAPS = 3  # fewer may be batches that are still on their way
 LISTED = 5  # shippers and JVMs, in the details
 
 _SHIPPER_FIX = (
@@ -48,8 +58,9 @@ def check_input(arrivals: Arrivals) -> LinkCheck:
             "streams_by_shipper": {name: len(streams) for name, streams in by_shipper.items()},
         },
     )
-    if age > FRESH_SECONDS:
-        link.status = "broken" if tail.has_all_fresh else "unknown"
+    if age > QUIET_SECONDS:
+        stopped: LinkStatus = "broken" if tail.has_all_fresh else "unknown"
+        link.status = stopped if age > FRESH_SECONDS else "warning"
         link.fix = f"Check that the JVM still collects, and the clock of its host. {fix}"
     elif warning := _warning(matching):
         link.status, link.fix = "warning", warning
@@ -67,6 +78,11 @@ def _warning(streams: list[SeenStream]) -> str | None:
             return (
                 f"The records of {spelled(stream.labels)} are dated "
                 f"{duration(-stream.newest_age)} ahead. Set that host's clock, or this one's."
+            )
+        if (gaps := stream.gaps) >= LEAST_GAPS:
+            return (
+                f"The log of {spelled(stream.labels)} lacks lines in {count(gaps)} places. "
+                "Check the shipper's own log for dropped events, and its filters."
             )
     return None
 

@@ -18,11 +18,13 @@ from pipeline.model.labels import SCOPE_NAMES, Labels, Scope
 
 MAX_MEMBERS = 100_000
 LISTED_APPS = 2000
+MOST_HOST_FINDINGS = 500
 
 Span = tuple[float, float]
 
 _LOAD = ("observed_seconds", "load_sums")
 _GRAVITY = "indexOf(['critical', 'warning', 'info'], severity)"
+_ON_HOSTS = "SELECT * FROM ({}) WHERE host IN {hosts:Array(String)}"
 _NAMES = ", ".join(SCOPE_NAMES["jvm"])
 
 
@@ -101,6 +103,27 @@ def gravest_findings(
     """
     rows = database.rows(query, parameters_of(selection) | {"owner": owner, "text": text})
     return [record_in(row, Finding) for row in rows]
+
+
+def with_hosts_findings(findings: list[Finding], windows: Windows) -> list[Finding]:
+    """Also those of the hosts that these JVMs then ran on. No filter by app or owner finds them."""
+    query = f"""
+        SELECT * FROM stored_findings FINAL WHERE scope = 'host' AND {FINDING_IS_IN_PERIOD}
+        ORDER BY cleared, last_seen DESC LIMIT {MOST_HOST_FINDINGS}
+    """
+    known = {finding.episode for finding in findings}
+    rows = [row for row in windows.rows(query) if row["episode"] not in known]
+    if not rows:
+        return findings
+    query = windows.merged("host", of=_ON_HOSTS, columns=("start", "end"))
+    ran = {row["host"]: row for row in windows.rows(query, hosts=[row["host"] for row in rows])}
+    return findings + [
+        record_in(row, Finding)
+        for row in rows
+        if (span := ran.get(row["host"]))
+        and time_in(span, "start") <= time_in(row, "last_seen")
+        and time_in(row, "start") <= time_in(span, "end")
+    ]
 
 
 def nearest_finding(

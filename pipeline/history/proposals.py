@@ -44,4 +44,5 @@ def _of_role(store: Store, selection: Selection, runs: Runs) -> Proposal:
         return merged(map(totals_in, rows)).statistics(runs[0].source)
 
     findings = overview.gravest_findings(store.database, selection, MOST_FINDINGS)
+    findings = overview.with_hosts_findings(findings, Windows(store, selection))
     return propose(RoleHistory(runs, findings, statistics_of, judge))

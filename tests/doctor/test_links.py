@@ -201,6 +201,15 @@ def test_input_from_the_profiler_alone(idle):
     assert (result.first_broken, statuses(result)["jvm_flags"]) == ("workers", "ok")
 
 
+def test_input_that_has_just_stopped_or_lacks_lines(idle):
+    produce(idle, filebeat(LOG), age=200, key=b"k")
+    assert statuses(checkup(idle))["input"] == "warning"
+    produce(idle, filebeat(LOG, host="node-2"), key=b"k")
+    assert statuses(checkup(idle))["input"] == "ok"
+    produce(idle, filebeat(LOG, host="node-3")[:10:2], key=b"k")
+    assert "host=node-3 jvm=gc.log lacks lines in 4 places" in checkup(idle).links["input"].fix
+
+
 def test_a_clock_that_is_ahead(idle):
     produce(idle, filebeat(LOG), age=-HOUR / 2)
     link = checkup(idle).links["input"]

@@ -56,20 +56,21 @@ def fleet(asked: PageRequest) -> Response:
     if text:
         jvms = members_of(_found_jvms(asked, Labels(env), text, owner), "jvm")
         tables.append(RankedTable(asked, windows, "jvm", jvms, findings).table("JVMs"))
+    is_app, is_cut = any(is_wanted(key.labels) for key in roles), len(findings) == MOST_FINDINGS
     if owner or text:  # the verdict's figures are of what was found by name
-        is_app = any(is_wanted(key.labels) for key in roles)
         windows = _only(windows, roles if is_app else hosts or jvms or roles)
-    warnings = [*asked.warnings(), *_missing_jvms(asked)]
-    if len(findings) == MOST_FINDINGS:
+    if is_app and (env or owner or text):
+        findings = overview.with_hosts_findings(findings, windows)
+    figures = summaries(windows)
+    warnings = [*asked.warnings_on(figures), *_missing_jvms(asked, windows)]
+    if is_cut:
         warnings.append(f"Only the gravest {count(MOST_FINDINGS)} findings are shown.")
     owners = {policy.of(key.labels).owner for key in everyone} | {f.owner for f in findings}
     envs = {key.labels.env or NO_ENV for key in everyone}
     return asked.show(
         "fleet",
         "Fleet",
-        verdict=PageVerdict(
-            summaries(windows), by_root_cause(findings, asked.links.entry), warnings
-        ),
+        verdict=PageVerdict(figures, by_root_cause(findings, asked.links.entry), warnings),
         tables=[table for table in tables if table.rows],
         timeline=roles and Timeline("fleet", period.axis(), [apps.heat_map("gc_tot_load by app")]),
         choices={
@@ -94,10 +95,10 @@ def _only(windows: Windows, members: Collection[SeriesKey]) -> Windows:
     return windows.only(scope, (key.labels for key in members))
 
 
-def _missing_jvms(asked: PageRequest) -> Iterator[str]:
+def _missing_jvms(asked: PageRequest, windows: Windows) -> Iterator[str]:
     def counted(ago: timedelta) -> int:
-        then = Selection(Labels(), asked.now - ago - COUNTED, asked.now - ago)
-        return overview.jvm_count(Windows(asked.store, then))
+        then = Selection(windows.selection.labels, asked.now - ago - COUNTED, asked.now - ago)
+        return overview.jvm_count(windows._replace(selection=then))
 
     if not asked.period.is_live or asked.blind_since:
         return

@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
@@ -16,13 +17,14 @@ from pipeline.history import overview
 from pipeline.history.steps import shortest_step
 from pipeline.history.windows import Windows
 from pipeline.kafka.sinks.kinds import Selection
-from pipeline.model.labels import SCOPE_NAMES, Labels
+from pipeline.model.labels import SCOPE_NAMES, Labels, Source
 from pipeline.model.units import as_date, duration, parse_seconds, parse_time_or_ago
 from pipeline.server.api import Service
 from pipeline.server.pages.links import FLEET, Links
 from pipeline.server.status import warnings_of
 from pipeline.views.html.charts import Axis
 from pipeline.views.html.document import render
+from pipeline.views.html.figures import Figures
 from pipeline.views.html.model import Link
 from pipeline.views.phrases import period as period_text
 
@@ -127,6 +129,14 @@ class PageRequest:
                 "down or lagging, or shippers may have stopped. Run gcstream doctor to see which."
             )
         return found
+
+    def warnings_on(self, summaries: Mapping[Source, Figures]) -> list[str]:
+        """For a part of the fleet. A silence of the whole is told once, as the pipeline's."""
+        warnings = self.warnings()
+        heard = max((figures["end"] for figures in summaries.values()), default=self.now)
+        if self.period.is_live and heard < self.now - SILENCE and not self.blind_since:
+            warnings.append(f"It does not report now: {self.silence(heard)}")
+        return warnings
 
     @cached_property
     def blind_since(self) -> datetime | None:

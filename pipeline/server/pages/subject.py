@@ -9,7 +9,7 @@ from pipeline.history.comparisons import LOOK_BACK
 from pipeline.history.windows import Page
 from pipeline.model.answers import Change, RunRow
 from pipeline.model.labels import Labels, Source
-from pipeline.server.pages.request import SILENCE, PageRequest
+from pipeline.server.pages.request import PageRequest
 from pipeline.server.pages.tables import RankedTable, members_of, role_of, summaries
 from pipeline.views.html.model import Row
 from pipeline.views.phrases import called
@@ -39,7 +39,8 @@ class PageSubject:
         sources: list[Source] = [*self.summaries, "log"]
         self.source = next((s for s in sources if s == asked.parameters.get("source")), sources[0])
         self.whole, self.windows = (each._replace(source=self.source) for each in (whole, windows))
-        self.findings = overview.gravest_findings(asked.database, windows.selection, MOST_FINDINGS)
+        findings = overview.gravest_findings(asked.database, windows.selection, MOST_FINDINGS)
+        self.findings = overview.with_hosts_findings(findings, windows)
 
     def row(self) -> Row:
         return Row(called(self.labels), self.source, self.summaries[self.source])
@@ -60,12 +61,7 @@ class PageSubject:
         return jvm.as_filter() == self.labels
 
     def warnings(self) -> list[str]:
-        """A silence of the whole fleet is told once, as the pipeline's."""
-        asked, warnings = self.asked, self.asked.warnings()
-        heard = max((figures["end"] for figures in self.summaries.values()), default=asked.now)
-        if asked.period.is_live and heard < asked.now - SILENCE and not asked.blind_since:
-            warnings.append(f"It does not report now: {asked.silence(heard)}")
-        return warnings
+        return self.asked.warnings_on(self.summaries)
 
     def changes(self) -> list[Change]:
         return [found.change for found in find_changes(self._runs_around)]

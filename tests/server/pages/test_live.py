@@ -4,6 +4,7 @@ import html
 import re
 import time
 from contextlib import ExitStack
+from itertools import product
 
 import pytest
 from playwright.sync_api import expect
@@ -12,6 +13,7 @@ from tests.support.history import Server
 from tests.support.logs import collections, filebeat, full, young
 from tests.support.pages import chart, text_in, viewed
 from tests.support.prometheus import Alerting, config, rules_of
+from tests.support.waiting import wait_for
 
 APP = "cart & co #1"
 
@@ -106,6 +108,20 @@ def test_the_fleet_says_when_the_pipeline_is_blind(cluster):
         send(cluster, "last", [young()] * 10, 10, ago=-60)
         assert "Only 1 of the 9 JVMs" in fleet()
         assert re.search(r"It does not report now: .* (19|2\d) min ago", fleet("/app?app=app-0"))
+        assert "It does not report now" in fleet("/?q=app-0")
+
+
+def test_a_bad_host_shows_on_the_pages_of_its_apps(cluster):
+    cluster.start_worker()
+    for app, node in product(("shop", "cart"), range(4)):
+        lines = collections([young(10 if node else 800)] * 20, 10, start=time.time() - 200)
+        cluster.produce(filebeat(lines, host=f"node-{node}", app=app, env="prod"), key=app)
+    send(cluster, "elsewhere", [young()] * 20, 10)
+    with Server(cluster) as server:
+        wait_for(lambda: "bad-host" in server.request("/")[1], "the host's finding")
+        for path in "/app?app=shop", "/?q=shop", "/?env=prod":
+            assert "bad-host" in server.request(path)[1]
+        assert "bad-host" not in server.request("/app?app=elsewhere")[1]
 
 
 def test_only_jvms_of_one_env_and_role_are_peers_and_are_compared(cluster):
