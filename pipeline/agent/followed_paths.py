@@ -1,13 +1,14 @@
 """Chooses the path for each file that appears, or is written anew, while a log is followed."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.agent.log_paths import ChosenPath, LogFileScan, LogPaths, goes_on, name_of
+from pipeline.agent.log_paths import LogFileScan, LogPaths, goes_on, name_of
 from pipeline.files.jstat_rows import jstat_form
-from pipeline.files.logs import start_of
+from pipeline.files.logs import Log, start_of
 from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import LogFile, lines_of
 from pipeline.ingest.session import FileStart
@@ -24,22 +25,29 @@ class _LatestFile(NamedTuple):
 class FollowedPaths:
     """The rules are those of `LogPaths`, for a file that may not have its first pause yet."""
 
-    def __init__(self, paths: LogPaths, chosen: dict[LogFile, ChosenPath]) -> None:
+    def __init__(self, paths: LogPaths) -> None:
         self._paths = paths
-        self._first = {file.path.absolute(): own.path for file, own in chosen.items() if file.size}
-        self._originals = {
+        self._first: dict[Path, str] = {}
+        self._originals: dict[str, LogFile] = {}
+        self._forms: set[str] = set()
+        self._latest: dict[str, _LatestFile] = {}
+        self._of_version = lru_cache(lambda path, *_: self._look_at(path))
+
+    def begin(self, logs: Sequence[Log]) -> None:
+        """With logs that have not been followed so far. They are compared as a whole."""
+        chosen = self._paths.choose(logs)
+        self._first |= {file.path.absolute(): own.path for file, own in chosen.items() if file.size}
+        self._originals |= {
             name_of(file): own.original
             for file, own in chosen.items()
             if name_of(own.original) != name_of(file)
         }
         # Two forms of jstat are restarted together, and their first rows are too few to compare.
-        self._forms = {
+        self._forms |= {
             name_of(file)
             for file, own in chosen.items()
             if name_of(file) in self._originals and jstat_form(file) != jstat_form(own.original)
         }
-        self._latest: dict[str, _LatestFile] = {}
-        self._of_version = lru_cache(lambda path, *_: self._look_at(path))
 
     def path_of(self, path: Path) -> str | None:
         """None until it shows. A follower asks at each poll about a copy, so it is cached."""

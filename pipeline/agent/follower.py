@@ -168,9 +168,11 @@ class Follower:
             copy.take_over(rewritten)
             self._tails[self._tails.index(rewritten)] = copy
         else:
-            for packed in self._open(self._compressed_since(rewritten.written_at)):
-                with closing(packed):
-                    yield from rewritten.read_rest_in(packed)
+            for path in self._compressed_since(rewritten.written_at):
+                with suppress(OSError):  # only root may be able to read it
+                    for packed in self._open([path]):
+                        with closing(packed):
+                            yield from rewritten.read_rest_in(packed)
             yield from rewritten.finish()
             self._tails.remove(rewritten)
         rewritten.close()

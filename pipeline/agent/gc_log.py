@@ -74,7 +74,9 @@ def find_log(jvm: JvmProcess, options: Sequence[str]) -> PurePath | None:
         # The application's own log may have the same name, in another folder.
         folder = _resolved(jvm, PurePath(name).parent)
         for path in written:
-            if path.parent == folder and named.fullmatch(path.name):
+            # Only under OpenJ9's usual name are the files of %seq known for one log.
+            can_follow = "%seq" not in name or without_rotation(path.name) != path.name
+            if path.parent == folder and named.fullmatch(path.name) and can_follow:
                 return path
     return next((path for path in written if ATTACHED_LOG.fullmatch(str(path))), None)
 

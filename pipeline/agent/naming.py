@@ -9,6 +9,7 @@ from pathlib import PurePath
 from pipeline.agent.discovery import JvmProcess
 from pipeline.agent.filebeat import FilebeatFields
 from pipeline.agent.launch import given_label
+from pipeline.ingest.log_names import log_name
 
 _HOST_ENV = "prod"  # as in deploy/filebeat/host.yml
 # As deploy/filebeat/host.yml and spark-yarn.yml take their labels from a path.
@@ -47,7 +48,7 @@ def fields_of(
     env = given("env") or shared.env or jvm.namespace or (None if jvm.pod else _HOST_ENV)
     name, version = given("jvm"), given("app_version")
     # A name with a pid would change at each restart. Without it, JVMs side by side would share one.
-    has_pid = own_log and str(jvm.own_pid) in re.findall(r"\d+", own_log.name)
+    has_pid = own_log and str(jvm.own_pid) in re.findall(r"\d+", log_name(own_log.name))
     if not (name or (is_named_by_log and not has_pid)):
         place = number(env)
         name = jvm.pod if jvm.pod and place == 1 else f"{jvm.pod or jvm.app}-{place}"

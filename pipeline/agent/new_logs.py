@@ -1,23 +1,26 @@
 """Finds the GC logs that appear while `ship` follows others, such as those of a restarted JVM."""
 
 import glob
+import os
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
+from stat import S_ISREG
 from typing import NamedTuple
 
 from pipeline.errors import UserError
-from pipeline.files.logs import has_gc_output
-from pipeline.files.source import BLOCK_BYTES, Block, LogFile, paths_in
-from pipeline.ingest.log_names import log_name, without_rotation
+from pipeline.files.compression import without_nuls
+from pipeline.files.gc_output import has_gc_output
+from pipeline.files.source import Block, LogFile, NotALogError, paths_in
+from pipeline.ingest.log_names import is_compressed, log_name, without_rotation
 
-_LONGEST_LINE_BYTES = 4096
+# Of what a file has gained, only the end is searched. An app's own log may grow by gigabytes.
+_SEARCHED_BYTES = 1 << 20
+_LOOK_BACK_BYTES = 4096  # for an event that began before
 
 
 class _FileVersion(NamedTuple):
-    inode: int
     size: int
     modified: int
 
@@ -31,44 +34,42 @@ class NewLogs:
 
     def __init__(self, given: Sequence[Path]) -> None:
         self._given = [path.absolute() for path in given]
-        self._named = {log_of(path) for path in self._given}
-        self._folders = {path.parent for path in self._given if path.is_file()}
-        self._names = {(path.parent, log_name(path.name)) for path in self._given}
-        self._numbered = {_without_digits(log) for log in self._named}
-        self._others = set(map(log_of, self._neighbours())) - self._named
-        self._seen = _versions(self._wanted())
+        files = [path for path in self._given if path.is_file()]
+        self._folders = {path.parent for path in files}
+        self._names = {(path.parent, log_name(path.name)) for path in files}
+        self._others = set(map(log_of, self._neighbours())) - set(map(log_of, files))
+        self._seen = {stat.st_ino: _version(stat) for _, stat in _stats(self._wanted())}
 
-    def find(self, followed: Container[str]) -> list[Path]:
-        """The files of other logs that have gained GC output since the last call, oldest first."""
-        before, self._seen = self._seen, _versions(self._wanted())
-        logs: dict[str, list[Path]] = {}
-        for path in sorted(self._seen, key=lambda path: self._seen[path].modified):
-            if (log := log_of(path)) not in followed:
-                logs.setdefault(log, []).append(path)
-        return [
-            path
-            for files in logs.values()
-            if any(self._has_gained(path, before.get(path)) for path in files)
-            for path in filter(_is_plain, files)
-        ]
+    def find(self, followed: Container[str], say: Callable[[str], None]) -> list[LogFile]:
+        """The files of other logs that have gained GC output since the last call."""
+        stats = dict(_stats(self._wanted()))
+        before, self._seen = self._seen, {stat.st_ino: _version(stat) for stat in stats.values()}
+        gained = set()
+        for path, stat in stats.items():
+            was = before.get(stat.st_ino)  # so a file that was only renamed is not read again
+            if was != _version(stat) and log_of(path) not in followed:
+                file = LogFile(path, stat.st_size, named=self._is_successor(path))
+                try:
+                    if _has_gained_gc_output(file, was.size if was else 0):
+                        gained.add(log_of(path))
+                except UserError as error:
+                    if not (was or isinstance(error, NotALogError)):
+                        say(str(error))
+        for path in self._passed_over(stats):
+            say(f"{path} is new, and not sent. Give its folder, or a quoted pattern.")
+        own = (path for path in stats if log_of(path) in gained and not is_compressed(path.name))
+        return [LogFile(path, stats[path].st_size, named=False) for path in own] if gained else []
 
-    def passed_over(self) -> Iterator[Path]:
+    def _passed_over(self, wanted: Container[Path]) -> Iterator[Path]:
         """New files, each once, that differ from a given one in a number that may be a pid."""
         for path in self._neighbours():
-            is_new = (log := log_of(path)) not in self._others and path not in self._seen
-            if is_new and not self._is_successor(path) and _without_digits(log) in self._numbered:
+            if (log := log_of(path)) not in self._others and path not in wanted:
+                if self._is_successor(path):  # it came after this search had looked
+                    continue
                 self._others.add(log)
-                yield path
-
-    def _has_gained(self, path: Path, before: _FileVersion | None) -> bool:
-        now = self._seen[path]
-        if now == before:
-            return False
-        start = 0
-        if before and before.inode == now.inode and before.size < now.size:
-            start = before.size
-        blocks = _blocks_from(path, max(start - _LONGEST_LINE_BYTES, 0))
-        return _is_plain(path) and has_gc_output(blocks, or_failure=log_of(path) in self._named)
+                name = _without_digits(log_name(path.name))
+                if any(name == _without_digits(given) for _, given in self._names):
+                    yield path
 
     def _wanted(self) -> Iterator[Path]:
         yield from filter(self._is_successor, self._neighbours())
@@ -103,25 +104,22 @@ def _without_digits(log: str) -> str:
     return re.sub(r"\d+", "", log)
 
 
-def _versions(paths: Iterable[Path]) -> dict[Path, _FileVersion]:
-    versions = {}
+def _stats(paths: Iterable[Path]) -> Iterator[tuple[Path, os.stat_result]]:
     for path in paths:
         with suppress(OSError):
-            if path.is_file():
-                stat = path.stat()
-                versions[path] = _FileVersion(stat.st_ino, stat.st_size, stat.st_mtime_ns)
-    return versions
+            if S_ISREG((stat := path.stat()).st_mode):
+                yield path, stat
 
 
-def _is_plain(path: Path) -> bool:
-    """Neither packed nor a binary, such as a heap dump."""
-    with suppress(UserError):
-        return not LogFile(path).packed
-    return False
+def _version(stat: os.stat_result) -> _FileVersion:
+    return _FileVersion(stat.st_size, stat.st_mtime_ns)
 
 
-def _blocks_from(path: Path, offset: int) -> Iterator[Block]:
-    with suppress(OSError), path.open("rb") as file:
-        file.seek(offset)
-        for data in iter(partial(file.read, BLOCK_BYTES), b""):
-            yield Block((data + file.readline(_LONGEST_LINE_BYTES)).decode(errors="replace") + "\n")
+def _has_gained_gc_output(file: LogFile, former_size: int) -> bool:
+    start = former_size - _LOOK_BACK_BYTES if former_size < file.size else 0
+    with file.open() as content:
+        if content.is_packed or content.is_recording:
+            return False
+        content.stream.seek(max(start, file.size - _SEARCHED_BYTES, 0))
+        text = without_nuls(content.stream.read(_SEARCHED_BYTES)).decode(errors="replace")
+    return has_gc_output(file, [Block("\n".join([*text.splitlines(), ""]))])

@@ -4,6 +4,7 @@ import io
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import compress, count
 from operator import not_
@@ -13,7 +14,7 @@ from pipeline.agent.filebeat import FileLine, LineSplitter
 from pipeline.agent.followed_paths import FollowedPaths
 from pipeline.agent.follower import Tail
 from pipeline.agent.last_line import lines_by_block
-from pipeline.agent.log_paths import ChosenPath, LogPaths
+from pipeline.agent.log_paths import LogPaths
 from pipeline.agent.new_logs import NewLogs, is_pattern, matches
 from pipeline.agent.open_logs import OpenLogs
 from pipeline.agent.path_claims import path_in
@@ -21,7 +22,8 @@ from pipeline.agent.pipes import piped_lines
 from pipeline.agent.shipped_logs import ShippedLogMatcher
 from pipeline.agent.shipper import Shipper
 from pipeline.errors import UserError
-from pipeline.files.logs import Log, group_logs, has_gc_output, no_gc_content, require_text
+from pipeline.files.gc_output import has_gc_output
+from pipeline.files.logs import Log, group_files, no_gc_content, require_text
 from pipeline.files.order import blocks_in_order
 from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import (
@@ -41,16 +43,17 @@ _POLLS_PER_SEARCH = 10
 class Shipment:
     """Files to ship, oldest first. One that cannot be read is refused before anything is sent.
 
-    Files with no GC output are `skipped`, since an app's own log or settings may hold secrets. Only
-    if there is nothing else are they sent, and only those that were named.
+    Files with no GC output are `skipped`. If there are no others, those that were named are sent
+    all the same, since a log may have none yet.
     """
 
     def __init__(self, given: Sequence[Path], *, follow: bool) -> None:
         places = [path for path in given if follow and _may_gain_files(path)]
         self._new_logs = NewLogs(places) if places else None
         self.awaited = [path for path in places if not any(map(_holds_anything, matches(path)))]
-        paths = [path for one in given if one not in self.awaited for path in matches(one) or [one]]
-        grouped = group_logs(paths)
+        grouped = group_files(
+            [f for path in given if path not in self.awaited for f in _files(path)]
+        )
         texts = [logs for log in grouped if (logs := list(filter(_is_text, log)))]
         is_sent = [any(map(_has_gc_output, log)) for log in texts]
         if not any(is_sent):
@@ -67,7 +70,7 @@ class Shipment:
     def send_fixed(self, shipper: Shipper) -> None:
         """Send the files that are not followed, to their very end."""
         logs = [log for log in self.logs if not self._fixed.isdisjoint(log)]
-        paths = _choose_paths(logs, shipper)
+        paths = _log_paths(shipper).choose(list(map(_without_pipes, logs)))
         for log in logs:
             for file in filter(self._fixed.__contains__, log):
                 if file in paths:
@@ -84,22 +87,41 @@ class Shipment:
         """Send the others and new ones, up to what they hold when `stopped` turns true."""
         if self._new_logs is None:
             return
-        chosen = _choose_paths([x for x in self.logs if not self._fixed.issuperset(x)], shipper)
-        tail_of = partial(_tail, shipper, FollowedPaths(_log_paths(shipper), chosen))
-        try:
-            with closing(OpenLogs(self._new_logs, tail_of)) as logs:
-                logs.follow(self.followed)
-                for n in count():
-                    is_last = stopped()
-                    shipper.send(logs.poll(search := is_last or n % _POLLS_PER_SEARCH == 0))
-                    for path in self._new_logs.passed_over() if search else ():
-                        say(f"{path} is new, and not sent. Give its folder, or a quoted pattern.")
-                    if is_last:
-                        break
-                    time.sleep(_POLL_SECONDS)
-        except OSError as error:
-            name = error.filename or "a log"
-            raise UserError(f"Cannot follow {name}: {error.strerror}.") from None
+        paths = FollowedPaths(_log_paths(shipper))
+        paths.begin([_without_pipes(x) for x in self.logs if not self._fixed.issuperset(x)])
+        with closing(OpenLogs(partial(_tail, shipper, paths), say)) as logs:
+            logs.follow(self.followed, are_given=True)
+            for n in count():
+                is_last = stopped()
+                is_due = is_last or n % _POLLS_PER_SEARCH == 0
+                if is_due and (found := self._new_logs.find(logs, say)):
+                    _begin_found(found, paths, logs, say)
+                shipper.send(logs.poll())
+                if is_last:
+                    break
+                if is_due:  # only now, so that the next search sees all that a closed log gains
+                    logs.close_idle()
+                time.sleep(_POLL_SECONDS)
+
+
+def _begin_found(
+    found: Sequence[LogFile], paths: FollowedPaths, logs: OpenLogs, say: Callable[[str], None]
+) -> None:
+    """A new file may be a copy or a part of a log that is followed already."""
+    try:
+        paths.begin(grouped := group_files(found))
+    except (OSError, UserError) as error:  # the search finds it again when it grows
+        say(f"Cannot follow {found[0]}: {error}")
+    else:
+        logs.follow((file.path for log in grouped for file in log), are_given=False)
+
+
+def _files(given: Path) -> list[LogFile]:
+    """A pattern may match anything, so its files count as those of a folder do."""
+    if not (is_pattern(given) and (paths := matches(given))):
+        return find_files(given)
+    files = (file for path in paths if _holds_anything(path) for file in find_files(path))
+    return [replace(file, named=False) for file in files]
 
 
 def _may_gain_files(path: Path) -> bool:
@@ -128,15 +150,15 @@ def _is_text(file: LogFile) -> bool:
 
 
 def _has_gc_output(file: LogFile) -> bool:
-    return file.is_pipe or has_gc_output(blocks(file), or_failure=file.named)
+    return file.is_pipe or has_gc_output(file, blocks(file))
 
 
 def _log_paths(shipper: Shipper) -> LogPaths:
     return LogPaths(shipper.paths, shipper.contents, shipper.labels)
 
 
-def _choose_paths(logs: Sequence[Log], shipper: Shipper) -> dict[LogFile, ChosenPath]:
-    return _log_paths(shipper).choose([[f for f in log if not f.is_pipe] for log in logs])
+def _without_pipes(log: Log) -> Log:
+    return [file for file in log if not file.is_pipe]
 
 
 def _piped_lines(shipper: Shipper, pipe: LogFile) -> Iterator[list[FileLine]]:

@@ -76,7 +76,7 @@ class Diagnosis:
             (found.row, found.verdict.code): (found.verdict, None) for found in of_peers
         }
         for now, upto in _run_ends([replace(run, alive=False) for run in fleet]):
-            for loop in judge_restarts(upto, now, policy):
+            for loop in judge_restarts(upto, now, policy, looping={}):
                 dated[loop.row, loop.verdict.code] = loop.verdict, now
         for (row, _), (verdict, at) in dated.items():
             episode = Episode.of(verdict, 1, 0.0, at)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -14,7 +14,7 @@ from pipeline.files.binaries import HEAD_BYTES, looks_binary
 from pipeline.files.jstat_files import jstat_series
 from pipeline.files.recorded_logs import refuse_log_and_recording
 from pipeline.files.same_jvm import files_of_one_jvm
-from pipeline.files.source import Block, LogFile, NotALogError, blocks, find_files, lines_of
+from pipeline.files.source import LogFile, NotALogError, blocks, find_files, lines_of
 from pipeline.ingest.log_names import is_live, without_rotation
 from pipeline.ingest.session import FileStart, file_start
 from pipeline.model.event import ALWAYS_LOGGED, Event
@@ -156,16 +156,10 @@ def _looks_binary(file: LogFile) -> bool:
 def _may_have_gc_content(file: LogFile) -> bool:
     if file.is_pipe:
         return True
-    with suppress(*() if file.named else (NotALogError,)):
-        return has_gc_output(blocks(file), or_failure=True)
-    return False
-
-
-def has_gc_output(content: Iterable[Block], *, or_failure: bool) -> bool:
-    """An application's own log may have a failure too, such as an OutOfMemoryError."""
     reader = LogReader()
-    for block in content:
-        reader.read(block.lines())
-        if reader.current or (or_failure and reader.recognised) or MARKER in block.text:
-            return True
+    with suppress(*() if file.named else (NotALogError,)):
+        for block in blocks(file):
+            reader.read(block.lines())
+            if reader.recognised or MARKER in block.text:
+                return True
     return False

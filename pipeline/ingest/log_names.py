@@ -8,7 +8,8 @@ _COMPRESSION = re.compile(r"\.(?:gz|bz2|xz|zst)(?=(?:\.\d{1,6}|\.gz){0,4}$)", re
 # gc.log.3 (unified), gc.log.3.current (JDK 8), 0.log.20260131-120000 (kubelet),
 # gc.log-20260131 (logrotate), verbosegc.003.log (OpenJ9's %seq)
 _ROTATION = re.compile(
-    r"(?:\.\d{1,6}(?:\.current)?|\.\d{8}-\d{6}|(?<=\.log)-\d{8,10})$|\.0\d\d(?=\.log$|\.txt$)"
+    r"(?:\.\d{1,6}(?:\.current)?|\.\d{8}-\d{6}|(?<=\.log)-\d{8,10})$"
+    r"|(?<=verbosegc)\.\d{3}(?=\.log$|\.txt$)"
 )
 # What people and file managers call a copy: gc.log.bak, gc.log~, gc (1).log, gc - Copy.log
 _COPY = re.compile(

@@ -8,7 +8,7 @@ import pytest
 
 from pipeline.agent import open_logs
 from tests.agent.test_log_paths import topic as topic
-from tests.support.logs import pauses
+from tests.support.logs import header, pauses
 
 EARLIER, FIRST, NEXT = (f"gc-2026-01-31_12-0{n}-00.log" for n in range(3))
 ONE, TWO, THREE = (pauses(1, ms=ms)[0] for ms in (1, 2, 3))
@@ -89,11 +89,33 @@ def test_in_a_folder_a_file_is_sent_once_it_has_gc_output_and_not_for_a_failure(
 
     @topic.follow(logs)
     def _():
-        append(logs / "app.log", "token=hunter2", FAILURE)
+        append(logs / "app.log", "token=hunter2", FAILURE, f"saw {ONE.partition('] ')[2]}")
+        append(logs / "hs_err_pid7.log", "Heap", " garbage-first heap total 8192K, used 1K")
         append(logs / "stdout.log", ONE)
         yield
 
     assert sent(topic) == ["starting", ONE]
+
+
+def test_a_part_or_a_twin_of_a_followed_log_counts_once(topic, logs):
+    lines = [*header(), *pauses(30)]
+
+    @topic.follow(logs)
+    def _():
+        append(logs / "gc.log", *lines)
+        append(logs / "stdout.log", "starting", *lines)
+        yield from range(10)
+        append(logs / "last.txt", *lines[-10:])
+        yield
+
+    assert topic.counts() == [30]
+
+
+def test_a_heap_dump_that_a_pattern_matches_is_passed_over(topic, logs):
+    (logs / "java.hprof").write_bytes(b"JAVA PROFILE 1.0.2\0" + bytes(range(256)))
+    append(logs / "gc.log", ONE)
+    topic.follow(logs / "*")(tuple)
+    assert sent(topic) == [ONE]
 
 
 def test_a_named_file_is_sent_for_a_failure_too(topic, logs):

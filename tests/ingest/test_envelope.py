@@ -123,7 +123,7 @@ def test_no_field_of_any_type_breaks_the_opening():
         ("/var/log/gc-pid4711-2026-01-31_12-00-00.log", "gc.log"),
         ("/logs/verbosegc.003.log", "verbosegc.log"),
         ("/logs/verbosegc.20260131.120000.4711.txt.002", "verbosegc.txt"),
-        ("/logs/gc.8080.log", "gc.8080.log"),
+        ("/logs/gc.002.log", "gc.002.log"),
         ("C:\\logs\\broker-1-gc.log", "broker-1-gc.log"),
     ],
 )

@@ -172,10 +172,7 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         "{outliers} of the {jvms} JVMs on this host, of {apps} apps, lose far more to GC than "
         "their peers elsewhere.",
     ),
-    "restart-loop": (
-        "{once}The JVM was restarted again.",
-        "The JVM was restarted {restarts} times in {span_seconds}.",
-    ),
+    "restart-loop": ("The JVM was restarted {restarts} times in {span_seconds}.",),
 }
 _WIDESPREAD_SENTENCE = "{affected} of its {jvms} JVMs have this finding, on {hosts} hosts."
 
