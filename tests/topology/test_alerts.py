@@ -9,6 +9,7 @@ from tests.support.live import HANG, Fleet, Jvm, calm, leaking, loaded
 from tests.support.logs import full, young
 
 OUT_OF_MEMORY = ("Terminating due to java.lang.OutOfMemoryError: Java heap space",)
+EXIT = "[500.100s][info][gc,heap,exit] Heap"
 LOAD = "GcLoadHigh", "critical", "high-gc-load"
 
 
@@ -100,10 +101,16 @@ def test_a_crash_loop_alerts_on_while_the_back_off_slows_it():
 
 
 def test_a_rolling_restart_of_a_jvm_that_ran_out_of_memory_clears_its_alert():
-    old = Jvm(leaking(400), 0, 500, OUT_OF_MEMORY, every=5, pod="old")
+    old = Jvm(leaking(400), 0, 500, (*OUT_OF_MEMORY, EXIT), every=5, pod="old")
     fleet = Fleet(old, Jvm(calm, 455, every=10, pod="new", host="node-2"))
     assert fleet.run(600, step=5).firing() == [("JvmHeapExhaustionAhead", "critical")]
     assert fleet.run(700, step=5).firing() == []
+
+
+def test_a_pod_that_was_added_for_a_thrashing_one_does_not_hide_its_hang():
+    sick = Jvm(lambda uptime: young(600 if uptime > 300 else 5), 0, 420, (HANG,), pod="sick")
+    fleet = Fleet(sick, Jvm(calm, 330, every=10, pod="added", host="node-2"))
+    assert ("JvmHungInGc", "critical") in fleet.run(600, step=5).firing()
 
 
 def of_fleet(*on_first_node, seconds):
@@ -138,6 +145,8 @@ def test_the_healthy_jvms_of_small_apps_speak_for_their_host():
         for n in (1, 2)
     )
     assert of_fleet(*two_apps(loaded(400)), *small, seconds=100) == {"outlier-jvm"}
+    local = (Jvm(loaded(400), end=100, every=5, app="local", pod=f"local-{n}") for n in range(3))
+    assert of_fleet(*two_apps(loaded(400)), *local, seconds=100) == {"bad-host"}
 
 
 def test_an_error_in_an_idle_jvm_alerts():

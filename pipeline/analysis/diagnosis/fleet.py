@@ -92,6 +92,8 @@ def _compare(loaded: list[tuple[RunSummary, float]], survey: PeerSurvey, policy:
     compared = [jvm for jvm, _ in loaded]
     if len(loaded) > LEAST_PEERS:
         survey.outliers.extend(outliers)
+    elif len({jvm.labels.host for jvm in compared}) == 1:
+        return  # a bad host would slow them all
     else:
         compared = [jvm for jvm in compared if all(each.jvm is not jvm for each in outliers)]
     for jvm in compared:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from operator import attrgetter
 
@@ -17,6 +17,7 @@ from pipeline.analysis.statistics.windows import SeriesKey
 from pipeline.model.labels import Labels
 
 SURGE_SECONDS = 120  # a rolling update starts the new pod before it stops the old one
+SLACK_SECONDS = 15  # last words may be dated by their arrival
 GONE_SECONDS = 60  # a run that said nothing of its end is taken to have ended after this silence
 BACK_OFF_SECONDS = 360  # Kubernetes waits up to five minutes, and then the JVM must start
 START_SCRIPT_SECONDS = 10
@@ -71,8 +72,12 @@ def _matched(runs: list[RunSummary], successors: list[RunSummary]) -> Iterator[R
 
 
 def _replaceable_from(run: RunSummary) -> float:
-    """A peer that began along with it is no replacement."""
-    return max(run.last - SURGE_SECONDS, ((run.start or 0.0) + run.last) / 2)
+    """A peer that began along with it is no replacement.
+
+    Nor is one that began in its trouble, as an autoscaler's does, unless it then exited in order.
+    """
+    overlap = SLACK_SECONDS if run.trouble and not run.exited else SURGE_SECONDS
+    return max(run.last - overlap, ((run.start or 0.0) + run.last) / 2)
 
 
 def may_be_in_loop(seconds_since_last: float, limits: Thresholds) -> bool:
@@ -81,11 +86,11 @@ def may_be_in_loop(seconds_since_last: float, limits: Thresholds) -> bool:
 
 
 def judge_restarts(
-    fleet: Iterable[RunSummary], now: float, policy: Policy, looping: Container[SeriesKey] = ()
+    fleet: Iterable[RunSummary], now: float, policy: Policy, looping: Mapping[SeriesKey, Verdict]
 ) -> Iterator[FleetFinding]:
     """Runs with names of their own are jobs or replicas, unless they die for want of memory.
 
-    One restart keeps a JVM `looping`, since Kubernetes makes the restarts of a loop ever rarer.
+    One restart keeps up a verdict of `looping`, since Kubernetes makes the restarts ever rarer.
     """
     series: dict[tuple[SeriesKey, str | None], list[RunSummary]] = defaultdict(list)
     for run in fleet:
@@ -114,8 +119,8 @@ def judge_restarts(
         is_script = span < START_SCRIPT_SECONDS and lives_on
         is_job = all((run.exited or is_script) and not run.trouble for run in chain[:-1])
         verdict = Verdict("restart-loop", "info" if is_job else "warning", {**evidence}, cause)
-        facts = ("once",) if len(chain) == 2 else ()
-        yield FleetFinding(row, verdict._replace(facts=facts), chain[-1])
+        is_slowed = len(chain) <= policy.of(chain[0].labels).thresholds.repeats
+        yield FleetFinding(row, looping[row] if is_slowed else verdict, chain[-1])
 
 
 def _succession(runs: list[RunSummary], now: float) -> list[RunSummary]:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from pipeline.analysis.alerts.incidents import incidents_of
 from pipeline.analysis.diagnosis.fleet import FleetFinding, survey_peers
+from pipeline.analysis.diagnosis.rule import Verdict
 from pipeline.analysis.diagnosis.run_summary import RunSummary
 from pipeline.analysis.diagnosis.succession import judge_restarts, replaced_runs, restarted_runs
 from pipeline.analysis.policy import Policy
@@ -61,7 +62,7 @@ class PeerRules:
         self._partition, self._reported_at = partition, 0.0
         self._began_at: float | None = None
         self._is_known_empty = False
-        self._looping: set[SeriesKey] = set()
+        self._looping: dict[SeriesKey, Verdict] = {}
 
     def resume(self) -> None:
         """After a rebalance that left it here. Others moved, and must be heard and told anew."""
@@ -90,7 +91,7 @@ class PeerRules:
             del self._summaries[run]
         runs, policy = self.runs(), self._policy
         loops = list(judge_restarts(runs, now, policy, self._looping))
-        self._looping = {loop.row for loop in loops if loop.verdict.severity != "info"}
+        self._looping = {row: verdict for row, verdict, _ in loops if verdict.severity != "info"}
         findings = [*self._silences(runs, clock), *loops]
         incidents = list(incidents_of(runs, findings, policy, now))
         if self._is_known_empty and not runs:
