@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 
 from pipeline.errors import UserError
 from pipeline.files.reading import LogSet
-from pipeline.ingest.clocks import SLACK_SECONDS
+from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
 from pipeline.ingest.result import TimedEvent
 from pipeline.model.event import Event
+from pipeline.model.units import duration
+from pipeline.parsers.figures import NEAR_IDS
 from pipeline.parsers.items import JvmSetup
 
 # A run may be shorter than the slack. Then a smaller step back tells, if it goes most of the way.
 JITTER_SECONDS = 0.05
+FIRST_COLLECTION_SECONDS = 60  # with no GC ids, a log that begins later has lost its beginning
 
 
 @dataclass
@@ -24,10 +27,17 @@ class ReplayClock:
     _offset: float = 0.0
     _zero: float = 0.0
     _last: TimedEvent | None = None
+    _earlier_gaps: float = 0.0  # of the runs before the present one, and before its first event
 
     @property
     def elapsed(self) -> float:
         return 0.0 if self.first is None else self.now - self.first
+
+    @property
+    def missing_seconds(self) -> float:
+        """Of the elapsed time, what no file covers. It would make the loads read low."""
+        gaps = self._last.run.observed.gaps if self._last else ()
+        return self._earlier_gaps + sum(gap.end - gap.start for gap in gaps)
 
     def start_of(self, timed: TimedEvent) -> float | None:
         """The event's own stamp, if it has one. Call it for every event, in order."""
@@ -37,9 +47,12 @@ class ReplayClock:
         if timed.position is None or (uptime is None and undated):
             return None
         start = timed.position - event.duration_seconds
-        last, self._last = self._last, timed
+        if (last := self._last) and last.run is not timed.run:
+            self._earlier_gaps = self.missing_seconds
+        self._last = timed
         if last is None or _is_restart(last, timed):
             self.restarts += last is not None
+            self._earlier_gaps += start if last and by_uptime and _lacks_beginning(timed) else 0.0
             self._offset, self._zero = self.now, 0.0 if by_uptime else start
         return round(start - self._zero, 6) if uptime is None else uptime
 
@@ -74,8 +87,22 @@ def _is_restart(last: TimedEvent, timed: TimedEvent) -> bool:
     if was - now > SLACK_SECONDS or (was - now > JITTER_SECONDS and now < was / 2):
         return True
     # Pieces of one log under unlike names are runs of their own, though the clock goes on.
-    is_new = timed.run is not last.run
-    return is_new and (timed.run.has_header or timed.run.by_uptime != last.run.by_uptime)
+    if timed.run is last.run:
+        return False
+    starts = [EndTime.of(each.event).jvm_start for each in (last, timed)]
+    began_later = starts[0] and starts[1] and starts[1] >= starts[0] + was - SLACK_SECONDS
+    if began_later and not last.run.observed.goes_on_with(now, timed.event.gc_id):
+        return True
+    return timed.run.has_header or timed.run.by_uptime != last.run.by_uptime
+
+
+def _lacks_beginning(first: TimedEvent) -> bool:
+    """Whether rotation has taken the files before a run's first event."""
+    if first.run.has_header:
+        return False
+    if (gc_id := first.event.gc_id) is not None:
+        return gc_id > NEAR_IDS
+    return (first.position or 0.0) > FIRST_COLLECTION_SECONDS
 
 
 @dataclass
@@ -125,3 +152,5 @@ class Replay:
             )
         if self.clock.restarts:
             yield f"The figures cover {self.clock.restarts + 1:,} JVM runs, laid end to end."
+        if missing := self.clock.missing_seconds:
+            yield f"Files or lines are missing for {duration(missing)}, so that time is left out."

@@ -237,6 +237,22 @@ def test_setting_the_hosts_clock_is_no_restart(tmp_path):
     assert elapsed(saved(tmp_path / "gc.log", "\n".join(lines))) == 9
 
 
+@pytest.mark.parametrize(
+    ("start", "first"),
+    [(T0, 5000), (T0 + 2000, 500), (T0 + 2000, 5000)],
+    ids=["a missing file", "a restart", "a restart with a higher uptime"],
+)
+def test_time_that_no_file_covers_has_not_elapsed(tmp_path, start, first):
+    saved(tmp_path / "gc.log.0", "\n".join(pauses(100, first=1000)))
+    saved(tmp_path / "gc.log", "\n".join(pauses(100, start=start, first=first)))
+    assert elapsed(tmp_path) == pytest.approx(198, abs=0.1)
+    assert "totalTime; 198; s" in gcstream("gcviewer", tmp_path, "-").stdout
+
+
+def test_a_rate_that_the_log_does_not_show_is_called_unknown():
+    assert "does not show promo" in gcstream("printgcstats", "-v", "cpus=1", stdin=BARE).stderr
+
+
 def test_a_restart_after_a_short_run_is_one(tmp_path):
     run = "0.200: [GC 40K->10K(160K), 0.002 secs]\n1.500: [GC 40K->10K(160K), 0.002 secs]\n"
     assert elapsed(saved(tmp_path / "gc.log", run + run.replace("0.002", "0.003"))) == 2.8
@@ -279,4 +295,4 @@ def test_many_safepoints_before_the_first_pause_do_not_say_that_pauses_are_left_
     stop = "0.{:03}: Total time for which application threads were stopped: 0.0001000 seconds\n"
     stops = "".join(map(stop.format, range(1000)))
     assert "leaves out pauses" in gcstream("printgcstats", "-v", "cpus=2", stdin=stops).stderr
-    assert gcstream("printgcstats", "-v", "cpus=2", stdin=stops + BARE).stderr == ""
+    assert "pauses" not in gcstream("printgcstats", "-v", "cpus=2", stdin=stops + BARE).stderr

@@ -30,6 +30,7 @@ class GcViewerExport:
             for entry in entries:
                 self._gather(entry)
             self.model.hides_pauses = self.replay.hides_pauses
+            self.model.missing_seconds = self.replay.clock.missing_seconds
             yield from summary(self.model, self.log_name)
 
     def _gather(self, entry: ViewerEvent) -> ViewerEvent:

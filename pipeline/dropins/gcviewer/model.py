@@ -197,6 +197,7 @@ class SummaryModel:
     first: float | None = None
     last: float = 0.0
     hides_pauses: bool = False
+    missing_seconds: float = 0.0
 
     def add(self, entry: ViewerEvent) -> None:
         event = entry.event
@@ -239,7 +240,7 @@ class SummaryModel:
         if self.first is None:
             return None
         last_pause = self.pauses.seconds[-1] if self.pauses.seconds else 0.0
-        return self.last - self.first + last_pause
+        return max(self.last - self.first - self.missing_seconds, 0.0) + last_pause
 
     @property
     def throughput(self) -> float | None:

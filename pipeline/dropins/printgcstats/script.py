@@ -119,7 +119,8 @@ class PrintGCStats:
             else:
                 yield from self._take_event(entry, line)
         if self._options.cpus and not self._options.plot:
-            elapsed = self._replay.clock.elapsed
+            clock = self._replay.clock
+            elapsed = max(clock.elapsed - clock.missing_seconds, 0.0)
             yield from summary(self._table, elapsed, self._options.cpus, self._accumulated)
 
     def caveats(self) -> Iterator[str]:
@@ -133,6 +134,9 @@ class PrintGCStats:
                 "As in the awk script, the loads leave out the concurrent work of G1 before JDK 8. "
                 "gcstream analyze counts it."
             )
+        unknown = [name for name in ("alloc", "promo") if not self._table[f"{name}(MB)"].count]
+        if unknown and self._replay.clock.elapsed:
+            yield f"The log does not show {' or '.join(unknown)}, so a rate of 0 means unknown."
         counted = self._table["alloc(MB)"].total
         missed = self._sizes.allocated_bytes / MB - counted
         if self._sizes.skipped and missed > MAX_UNCOUNTED_SHARE * (counted + missed):
