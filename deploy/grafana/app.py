@@ -16,9 +16,9 @@ _NAME = "{{jvm}} on {{host}}"
 def dashboard() -> Dashboard:
     whole = f'scope="app", {_APP}'
     variables = [
-        one_of("source", rows('scope="app"'), default="log"),
         any_of("env", rows('scope="app"')),
-        one_of("app", rows('scope="app", source="$source", env=~"$env"')),
+        one_of("app", rows('scope="app", env=~"$env"')),
+        one_of("source", rows('scope="app", env=~"$env", app="$app"'), default="log"),
         any_of("role", rows(f'scope="app_role", {_APP}')),
         only("env", rows(whole)),
         only("role", rows(_JVMS)),

@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 
-from deploy.grafana.layout import any_of, board, one_of, only
+from deploy.grafana.layout import any_of, board, only
 from deploy.grafana.links import TO_APP, TO_FINDING, TO_HOST, TO_JVM, PageTarget
 from deploy.grafana.panels import chart, figure, listing
 from deploy.grafana.queries import (
@@ -16,16 +16,16 @@ from deploy.grafana.queries import (
     worst,
 )
 
-_APPS = 'scope="app", source="$source", env=~"$env"'
-_HOSTS = 'scope="host", source="$source", host=~"$host"'
-_JVMS = 'scope="jvm", source="$source", env=~"$env", host=~"$host"'
-_CHOSEN = 'env=~"$env", host=~"$host"'
+_APPS = 'scope="app", source=~"$source", env=~"$env"'
+_HOSTS = 'scope="host", source=~"$source", host=~"$host"'
+_JVMS = 'scope="jvm", source=~"$source", env=~"$env", host=~"$host"'
+_CHOSEN = 'env=~"$env|", host=~"$host"'  # a host has no env, and its alert stands for its JVMs
 
 
 def dashboard() -> Dashboard:
     loads = level("gc_tot_load", _JVMS, JVM)
     variables = [
-        one_of("source", rows('scope="app"'), default="log"),
+        any_of("source", rows('scope="app"')),
         any_of("env", rows('scope="app"')),
         any_of("host", rows('scope="host"')),
         only("env", rows('scope="app", env=~"$env"')),

@@ -9,6 +9,8 @@ from pipeline.model.labels import NO_ENV
 SERIES, ROW = "__field.labels", "__data.fields"  # where Grafana has the labels of what was clicked
 
 _PERIOD = "from=${__from}&to=${__to}"
+# These keep their values. Many JVMs have no env, so it can't be taken from a label.
+_KEPT = "datasource", "env"
 _JVM = "env", "app", "role", "host", "jvm"
 
 
@@ -16,13 +18,11 @@ class DashboardTarget(NamedTuple):
     title: str
     uid: str
     clicked: tuple[str, ...]  # variables that are set from the labels of what was clicked
-    # Those that keep their values. Many JVMs have no env, so it can't be taken from a label.
-    kept: tuple[str, ...] = ("datasource", "source", "env")
 
     def link(self, labels: str) -> DashboardLink:
         parameters = [
             "${__url_time_range}",
-            *(f"${{{name}:queryparam}}" for name in self.kept),
+            *(f"${{{name}:queryparam}}" for name in _KEPT),
             *(f"var-{name}=${{{labels}.{name}:percentencode}}" for name in self.clicked),
         ]
         return DashboardLink(self.title).url(f"/d/{self.uid}?{'&'.join(parameters)}")
@@ -64,14 +64,10 @@ TO_APP = APP_PAGE, DashboardTarget("Open this app's dashboard", "gcstream-app", 
 TO_HOST = HOST_PAGE, DashboardTarget("Show this host alone", "gcstream-fleet", ("host",))
 TO_JVM = (
     JVM_PAGE,
-    DashboardTarget(
-        "Open this JVM's dashboard", "gcstream-jvm", ("app", "host", "jvm"), ("datasource", "env")
-    ),
+    DashboardTarget("Open this JVM's dashboard", "gcstream-jvm", ("app", "host", "jvm")),
 )
 TO_SAMPLED_JVM = (
     JVM_PAGE,
-    DashboardTarget(
-        "Show this JVM alone", "gcstream-spark", ("app", "host", "jvm"), ("datasource", "env")
-    ),
+    DashboardTarget("Show this JVM alone", "gcstream-spark", ("app", "host", "jvm")),
 )
 TO_FINDING = (FINDING_PAGE,)

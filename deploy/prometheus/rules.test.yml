@@ -148,6 +148,19 @@ tests:
       - {expr: *firing, eval_time: 18m}
       - {expr: *firing, eval_time: 23m, exp_samples: *missing}
 
+  - name: input that retention deleted before a new worker's first scrape, and a muted finding
+    interval: 1m
+    input_series:
+      - *deciding
+      - *working
+      - *current
+      - *input
+      - {series: gcstream_lost_records_total, values: _x2 500x28}
+      - {series: 'gcstream_finding{code="missing-events",muted="true"}', values: 1x30}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 6m, exp_samples: *missing}
+      - {expr: *firing, eval_time: 18m}
+
   - name: the lesser faults
     interval: 1m
     input_series:

@@ -19,6 +19,7 @@ _PER_PROCESS = re.compile(
     r"""
       (?<=\$\$Lambda) \$\d+                     # Foo$$Lambda$96, until JDK 20
     | /(?:0x[0-9a-f]+|\d+) (?=[.$/]|$)          # a hidden class's address; on JDK 8, its hash
+    | (?<!\.so) [.+](?:0x[0-9a-f]+|\d+) (?=\.)  # the same, as a recording has them
     | (?<=\$Proxy) \d+ (?=\.|$)                 # com.sun.proxy.$Proxy12
     | (?<=^jdk\.proxy) \d+ (?=\.)
     | (?: (?<=\.GeneratedMethodAccessor)

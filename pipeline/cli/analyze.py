@@ -1,5 +1,6 @@
 """The commands that read only logs: analyze and events."""
 
+from itertools import chain, islice
 from typing import Annotated
 
 import typer
@@ -19,7 +20,7 @@ from pipeline.cli.options import (
     ThresholdChanges,
     setting,
 )
-from pipeline.cli.output import print_json, print_json_lines, print_text
+from pipeline.cli.output import print_json, print_json_lines, print_message, print_text
 from pipeline.model.finding import Severity
 
 
@@ -84,5 +85,9 @@ def events(files: Files, cpus: Cpus = None, since: LogSince = None, until: LogUn
 
     with opened(files, cpus, since, until) as logs:
         logs.may_fork = True
-        print_json_lines(logs.events())
+        found = logs.events()
+        first = list(islice(found, 1))
+        print_json_lines(chain(first, found))
+        if not (first or logs.period.is_whole):
+            print_message("No event is in that period. A date with no zone is taken as UTC.")
     logs.raise_faults()

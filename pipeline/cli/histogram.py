@@ -1,10 +1,12 @@
 """The command that compares class histograms."""
 
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated
 
 from pipeline.cli.options import AsJson, files_argument
-from pipeline.cli.output import print_json, print_text
+from pipeline.cli.output import print_json, print_message, print_text
 from pipeline.errors import UserError
 
 
@@ -24,7 +26,9 @@ def histogram(
     from pipeline.views.terminal.memory import growth_text
 
     histograms, names = [], []
-    for file in (file for path in files for file in find_files(path)):
+    by_age = partial(sorted, key=attrgetter("modified"))
+    found = [file for path in files for file in by_age(find_files(path))]
+    for file in found:
         if not (
             own := list(histograms_in(line for block in blocks(file) for line in block.lines()))
         ):
@@ -33,6 +37,8 @@ def histogram(
         names += [str(file)] * len(own)
     if len(histograms) < 2:
         raise UserError("Give two histograms or more, taken some time apart.")
+    if found[0].modified > found[-1].modified > 0:  # as a shell sorts after.txt and before.txt
+        print_message(f"{found[0]} is newer than {found[-1]}. Give the oldest first.")
     growing, totals = growing_classes(histograms), [each.total_bytes for each in histograms]
     if as_json:
         print_json({"files": names, "total_bytes": totals, "classes": growing})

@@ -28,6 +28,10 @@ def profile(*counted):
         ("a.Foo$$$Lambda$12/0x0000000840c4.apply$mcV$sp", "a.Foo$$$Lambda.apply$mcV$sp"),
         ("LambdaForm$MH/0x0000000800c01000.invoke", "LambdaForm$MH.invoke"),
         ("LambdaForm$DMH/925858445.invokeStatic_L_V", "LambdaForm$DMH.invokeStatic_L_V"),
+        ("a.Foo$$Lambda$9+0x00007f5588007a08.360062456.run", "a.Foo$$Lambda.run"),
+        ("a.Foo$$Lambda.0x000000001f045210.run", "a.Foo$$Lambda.run"),
+        ("a.Foo$$Lambda$1.299644693.run", "a.Foo$$Lambda.run"),
+        ("libm.so.6.1", "libm.so.6.1"),
         ("jdk.proxy2.$Proxy12.get", "jdk.proxy.$Proxy.get"),
         (
             "sun.reflect.GeneratedMethodAccessor7.invoke",

@@ -1,6 +1,7 @@
 """`gcstream histogram`, on a real JVM's."""
 
 import json
+import os
 
 import pytest
 
@@ -56,6 +57,15 @@ def test_a_class_that_was_cut_off_has_not_grown_from_nothing(texts, tmp_path):
     head = "\n".join(first.splitlines()[:3]) + "\n"
     assert len(json.loads(compared(tmp_path, head, second).stdout)["classes"]) <= 1
     assert len(json.loads(compared(tmp_path, first, second).stdout)["classes"]) > 1
+
+
+def test_a_folder_is_read_oldest_first_and_named_files_out_of_order_are_told(texts, tmp_path):
+    paths = tmp_path / "before.txt", tmp_path / "after.txt"
+    for n, path in enumerate(paths):
+        path.write_text(texts[n][0])
+        os.utime(path, (1e9 + n, 1e9 + n))
+    assert "Leaks$Listener" in run("histogram", tmp_path).stdout
+    assert "Give the oldest first" in run("histogram", *sorted(paths)).stderr
 
 
 def test_one_histogram_or_another_file_is_refused(texts, tmp_path):

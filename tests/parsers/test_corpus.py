@@ -1,11 +1,13 @@
 """Whole logs, against figures that were worked out without this reader."""
 
 import json
+import re
 
 import pytest
 
 from pipeline.parsers.items import RunMarker
 from tests.parsers.reading import events, lines_of, read, setup, unparsed
+from tests.support.corpus import corpus
 from tests.support.needs import data
 
 JVM = data("corpus/jvm")
@@ -32,3 +34,13 @@ def test_logs_agree_with_the_jvm_that_wrote_them(path):
     if "-cms-" in path.name:
         failed = [event for event in events(items) if "concurrent-mode-failure" in event.failures]
         assert len(failed) == truth["failure_events"].get("ConcurrentModeFailure", 0)
+
+
+@pytest.mark.parametrize("name", [name for name in corpus() if re.match(r"jdk(?!8-)\d+-g1", name)])
+def test_the_size_of_g1_s_regions_shows_without_the_header(name):
+    lines = [line for path in corpus()[name]["paths"] for line in lines_of(path)]
+    headless = read([line for line in lines if "GC(" in line and "region size" not in line])
+    has_regions = any(event.regions for event in events(headless))
+    assert setup(headless).region_bytes == (
+        setup(read(lines)).region_bytes if has_regions else None
+    )

@@ -28,6 +28,13 @@ def test_labels_are_the_scope_s_own():
     assert sample.labels == {"scope": "app", "source": "log", "env": "prod", "app": "shop"}
 
 
+def test_a_new_owner_s_counters_begin_at_zero_and_not_at_the_next_pause():
+    log = [*header(), *(pause(n, 480 + 60 * n) for n in range(3))]
+    stages = Stages(NOW).send(filebeat(log)).wait(15)
+    stages.restart()
+    assert stages.wait(20).metric("gcstream_full_pauses_total") == 0
+
+
 def test_counters_and_the_histogram_count_recent_pauses():
     log = [*header(), pause(0, 590, ms=3), pause(1, 595, ms=40), pause(2, 599, ms=2000)]
     stages = Stages(NOW).send(filebeat(log)).settle()

@@ -304,17 +304,19 @@ groups:
           runbook_url: docs/runbooks.md#gcstreamnoinput
 
       # Filtered lines, and those with no offsets, leave no gap. Only their GC ids show a loss.
+      # A new worker's count of lost records may begin above 0, where increase() sees none.
       - alert: GcstreamInputMissing
         expr: |
           sum(increase(gcstream_gaps_total[10m])) > 0
-          or count(gcstream_finding{code="missing-events"})
+          or count(gcstream_finding{code="missing-events", muted=""})
+          or count(gcstream_lost_records_total > 0 unless gcstream_lost_records_total == gcstream_lost_records_total offset 10m)
         for: 2m
         labels: {severity: warning, namespace: *namespace}
         annotations:
           summary: Some log lines did not reach gcstream
           description: >-
-            A shipper may be dropping lines, as Filebeat does when Kafka refuses it.
-            The workers' log and the finding missing-events name the JVMs.
+            A shipper may be dropping lines, as Filebeat does when Kafka refuses it, or
+            Kafka's retention has deleted unread input. The workers' log and the finding missing-events name the JVMs.
           link: *fleet
           runbook_url: docs/runbooks.md#gcstreaminputmissing
 

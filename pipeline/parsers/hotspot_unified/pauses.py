@@ -34,6 +34,8 @@ from pipeline.parsers.hotspot_unified.state import Found, LineRules, UnifiedStat
 rules = LineRules()
 
 _NESTING_COLLECTORS = ("Serial", "CMS", None)
+_G1_SPACES = {"eden", "survivor", "old", "humongous"}
+_LEAST_REGIONS, _LEAST_REGION_BYTES, _FULL_SHARE = 8, 2**20, 0.75
 _LIKE_SIZES = lazy(r"\d ?[A-Za-z]{1,3}(?:\(|->)\d")
 _REQUESTED = ("System.gc()", "Diagnostic Command", "Heap Inspection", "Heap Dump", "JvmtiEnv")
 
@@ -91,6 +93,8 @@ def _end(log: UnifiedState, line: Line, found: Found) -> None:
     _measure(pause, line, found)
     if not found["before"] and _LIKE_SIZES.search(found.string, found.end("title")):
         log.reject(line.string)  # the pause still counts
+    if pause.regions and not log.setup.region_bytes:
+        log.learn(region_bytes=_region_bytes(pause))
     log.learn_collector(title.collector)
     log.decorated = is_decorated(line)
     log.note_pause()
@@ -143,6 +147,16 @@ def _measure(pause: Event, line: Line, found: Found) -> None:
         pause.heap = total(pause.young, pause.old)  # the summary is rounded to megabytes
     elif found["before"]:
         pause.heap = usage(*found.group("before", "after", "capacity"))
+
+
+def _region_bytes(pause: Event) -> int | None:
+    """With no header to tell. It is a power of two, and before a pause most regions are full."""
+    regions, used = pause.regions or {}, pause.heap and pause.heap.before_bytes
+    n_regions = sum(count.before for count in regions.values())
+    if not (used and regions.keys() >= _G1_SPACES and n_regions >= _LEAST_REGIONS):
+        return None
+    size = 1 << (used // n_regions - 1).bit_length()
+    return size if used >= _FULL_SHARE * size * n_regions and size >= _LEAST_REGION_BYTES else None
 
 
 def _end_in_cycle(log: UnifiedState, line: Line, pause: Event) -> None:

@@ -5,6 +5,7 @@ from pipeline.parsers.jfr.chunk import JfrChunk
 from pipeline.parsers.masking import clip
 
 UNKNOWN = "[unknown]"
+TRUNCATED = "[truncated]"
 JDK_PACKAGES = ("java.", "javax.", "jdk.", "sun.", "com.sun.")
 
 
@@ -16,8 +17,10 @@ class FrameNames:
         self._methods: dict[object, str] = {}
 
     def frames(self, trace: object) -> list[str]:
-        """Innermost first."""
-        return [self._method(frame["method"]) for frame in self._chunk.get(trace).get("frames", ())]
+        """Innermost first. JFR keeps 64 by default, and the last of those is no real root."""
+        stack = self._chunk.get(trace)
+        frames = [self._method(frame["method"]) for frame in stack.get("frames", ())]
+        return [*frames, TRUNCATED] if stack.get("truncated") else frames
 
     def own_method(self, trace: object) -> str | None:
         """The first frame outside the JDK, or else the first. None for JFR's own work."""

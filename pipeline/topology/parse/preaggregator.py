@@ -95,7 +95,8 @@ class PreAggregator:
             position = min(last, run.credited)
         if 0 <= position - run.credited < LEAST_CREDIT_SECONDS:
             return False
-        recent = self._live[stream.labels, "log"][0]
+        recent, totals = self._live[stream.labels, "log"]
+        totals.cover(run.coverage())  # so a new owner's counters begin at 0, and not at a pause
         if position < run.credited:
             length = min(run.credited - position, HORIZON_SECONDS)
             for start, seconds in spread(run.live_origin + run.credited, length, SLICE_SECONDS):

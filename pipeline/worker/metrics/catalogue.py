@@ -7,7 +7,26 @@ from prometheus_client.core import Metric
 
 from pipeline.model.dead_letter import Reason
 
-PAUSE_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+PAUSE_BUCKETS = (
+    0.0001,
+    0.00025,
+    0.0005,
+    0.001,
+    0.0025,
+    0.005,
+    0.01,
+    0.025,
+    0.05,
+    0.1,
+    0.25,
+    0.5,
+    1,
+    2.5,
+    5,
+    10,
+    30,
+    60,
+)
 CHECKPOINT_BUCKETS = (0.01, 0.05, 0.1, 0.5, 1, 5, 30)
 
 

@@ -24,6 +24,8 @@ _WITH_A_WORST = ("long-pause", "long-stop", "slow-safepoint", "allocation-stall"
 _OPEN, _EXHAUSTION, _HIDDEN = (definition.name for definition in FINDING_METRICS)
 _ALERT, _EVIDENCE, _DECIDING = (definition.name for definition in ALERT_METRICS)
 _LAST_WORD, _START = (definition.name for definition in RUN_METRICS)
+# Or Prometheus would give an alert the `app` or `host` of the worker, even with honor_labels.
+_UNSET = dict.fromkeys((*SCOPE_NAMES["jvm"], "owner"), "")
 
 
 def finding_metrics(
@@ -56,7 +58,7 @@ def alert_metrics(alerts: Iterable[Alert] | None) -> Iterator[Metric]:
         routing = {"owner": alert.group.owner, "pod_namespace": alert.group.namespace}
         own = {"alert": alert.name, "severity": alert.severity, "scope": alert.scope}
         incident = {"incident": alert.id}
-        metrics[_ALERT].add_sample(_ALERT, own | incident | _known(names | routing), 1)
+        metrics[_ALERT].add_sample(_ALERT, _UNSET | own | incident | _known(names | routing), 1)
         if alert.method:  # one series for each alert, and no label of the alert itself
             named = {"code": "memory-leak", "figure": "method", "method": alert.method}
             metrics[_EVIDENCE].add_sample(_EVIDENCE, incident | named, 1)
