@@ -63,9 +63,8 @@ class NewLogs:
     def _passed_over(self, wanted: Container[Path]) -> Iterator[Path]:
         """New files, each once, that differ from a given one in a number that may be a pid."""
         for path in self._neighbours():
-            if (log := log_of(path)) not in self._others and path not in wanted:
-                if self._is_successor(path):  # it came after this search had looked
-                    continue
+            is_known = path in wanted or self._is_successor(path)
+            if not is_known and (log := log_of(path)) not in self._others:
                 self._others.add(log)
                 name = _without_digits(log_name(path.name))
                 if any(name == _without_digits(given) for _, given in self._names):

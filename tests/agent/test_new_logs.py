@@ -3,10 +3,13 @@
 import gzip
 import json
 import os
+from contextlib import closing
 
 import pytest
 
 from pipeline.agent import open_logs
+from pipeline.agent.follower import Tail
+from pipeline.errors import UserError
 from tests.agent.test_log_paths import topic as topic
 from tests.support.logs import header, pauses
 
@@ -142,3 +145,16 @@ def test_an_idle_log_is_closed_past_the_limit_and_opened_when_it_grows(topic, lo
         yield
 
     assert sorted(sent(topic)) == sorted([ONE, THREE, ONE, TWO])
+
+
+def test_a_found_log_that_cannot_be_read_fails_alone_and_is_told_once(logs):
+    said = []
+    append(logs / "good.log", ONE)
+    (logs / "bad.log").symlink_to("bad.log")
+    with closing(open_logs.OpenLogs(Tail, said.append)) as opened:
+        for _ in range(2):
+            opened.follow([logs / "bad.log"], are_given=False)
+        opened.follow([logs / "good.log"], are_given=False)
+        assert ([line.text for line in opened.poll()], len(said)) == ([ONE], 1)
+        with pytest.raises(UserError, match="Cannot follow"):
+            opened.follow([logs / "bad.log"], are_given=True)

@@ -66,6 +66,11 @@ def test_a_log_that_cannot_give_a_load_names_the_flag(name, advice):
     assert "gc_tot_load     -" in printed
 
 
+def test_events_says_if_its_period_has_none(tmp_path):
+    (log := tmp_path / "gc.log").write_text("\n".join(pauses(3)))
+    assert "No event is in that period" in run("events", log, "--from", "1h").stderr
+
+
 @pytest.mark.parametrize("command", ["analyze", "events"])
 @pytest.mark.parametrize(
     ("content", "message"),

@@ -273,6 +273,14 @@ def profiled(folder):
     return folder / "async.jfr"
 
 
+def test_a_stack_that_jfr_has_cut_gets_no_false_root(tmp_path):
+    compile_leaks(tmp_path)
+    shallow = "-XX:FlightRecorderOptions:stackdepth=1"
+    recording = run_recorded(tmp_path, "map 1 11000 150", "-Xmx64m", shallow)
+    stacks = run("flame", "--allocation", recording).stdout.splitlines()
+    assert any(stack.startswith("[truncated];Leaks.render;") for stack in stacks)
+
+
 def test_flame_graphs_of_async_profiler_are_those_of_jfr_print(profiled):
     def folded(*options):
         lines = run("flame", profiled, *options).stdout.splitlines()

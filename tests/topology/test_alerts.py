@@ -82,6 +82,7 @@ def test_a_job_that_runs_every_three_minutes_is_no_loop_to_alert_on():
 def test_a_host_s_alert_goes_to_each_owner():
     jvms = (Jvm(loaded(8000), every=10, app=app) for app in ("kafka-1", "spark"))
     alerts = Fleet(*jvms, policy=TEAMS).run(400).samples("gcstream_alert", scope="host")
+    assert {alert.labels["app"] for alert in alerts} == {""}  # so a target's label can't fill it
     assert {alert.labels["owner"] for alert in alerts} == {"streaming", "data"}
 
 
