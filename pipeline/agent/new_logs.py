@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from pipeline.errors import UserError
 from pipeline.files.compression import without_nuls
-from pipeline.files.gc_output import has_gc_output
+from pipeline.files.gc_output import has_gc_output, is_gc_log
 from pipeline.files.source import Block, LogFile, NotALogError, paths_in
-from pipeline.ingest.log_names import is_compressed, log_name, without_rotation
+from pipeline.ingest.log_names import log_name, without_rotation
 
-# Of what a file has gained, only the end is searched. An app's own log may grow by gigabytes.
+# Of what a file has gained, only both ends are searched. An app's own log may grow by gigabytes.
 _SEARCHED_BYTES = 1 << 20
 _LOOK_BACK_BYTES = 4096  # for an event that began before
 
@@ -57,8 +57,8 @@ class NewLogs:
                         say(str(error))
         for path in self._passed_over(stats):
             say(f"{path} is new, and not sent. Give its folder, or a quoted pattern.")
-        own = (path for path in stats if log_of(path) in gained and not is_compressed(path.name))
-        return [LogFile(path, stats[path].st_size, named=False) for path in own] if gained else []
+        own = (path for path in stats if gained and log_of(path) in gained)
+        return list(filter(_is_plain, (LogFile(path, stats[path].st_size, False) for path in own)))
 
     def _passed_over(self, wanted: Container[Path]) -> Iterator[Path]:
         """New files, each once, that differ from a given one in a number that may be a pid."""
@@ -115,10 +115,20 @@ def _version(stat: os.stat_result) -> _FileVersion:
 
 
 def _has_gained_gc_output(file: LogFile, former_size: int) -> bool:
-    start = former_size - _LOOK_BACK_BYTES if former_size < file.size else 0
+    """An event in what it has gained is a reason to judge the whole file."""
+    start = max(former_size - _LOOK_BACK_BYTES, 0) if former_size < file.size else 0
     with file.open() as content:
         if content.is_packed or content.is_recording:
             return False
-        content.stream.seek(max(start, file.size - _SEARCHED_BYTES, 0))
-        text = without_nuls(content.stream.read(_SEARCHED_BYTES)).decode(errors="replace")
-    return has_gc_output(file, [Block("\n".join([*text.splitlines(), ""]))])
+        content.stream.seek(start)
+        data = content.stream.read(_SEARCHED_BYTES)
+        content.stream.seek(max(start + len(data), file.size - _SEARCHED_BYTES))
+        text = without_nuls(data + content.stream.read(_SEARCHED_BYTES)).decode(errors="replace")
+    gained = Block("\n".join([*text.splitlines(), ""]))
+    return has_gc_output([gained], file.named, least=1) and is_gc_log(file)
+
+
+def _is_plain(file: LogFile) -> bool:
+    with suppress(UserError):
+        return not file.packed
+    return False

@@ -1,7 +1,7 @@
 """The logs that one `ship` follows, as new ones appear and old ones fall idle."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,23 +16,23 @@ _IDLE_SECONDS = 60
 
 
 class OpenLogs:
-    """A fault in a log that was given is raised. One in a log that was found is only told."""
+    """A fault in a log that was named is raised. One in a log that was found is only told."""
 
-    def __init__(self, tail_of: TailOpener, say: Callable[[str], None]) -> None:
-        self._tail_of, self._say = tail_of, say
+    def __init__(
+        self, tail_of: TailOpener, named: Container[str], say: Callable[[str], None]
+    ) -> None:
+        self._tail_of, self._named, self._say = tail_of, named, say
         self._followers: dict[str, Follower] = {}
-        self._given: set[str] = set()
         self._told: set[str] = set()
 
     def __contains__(self, log: object) -> bool:
         return log in self._followers
 
-    def follow(self, paths: Iterable[Path], *, are_given: bool) -> None:
+    def follow(self, paths: Iterable[Path]) -> None:
         """The files of each log must be oldest first."""
         logs: dict[str, list[Path]] = {}
         for path in dict.fromkeys(path.absolute() for path in paths):
             logs.setdefault(log_of(path), []).append(path)
-        self._given.update(logs if are_given else ())
         for log, files in logs.items():
             with self._failing_alone(log):
                 self._followers[log] = Follower(files, self._tail_of)
@@ -58,7 +58,7 @@ class OpenLogs:
             yield
         except OSError as error:
             message = f"Cannot follow {error.filename or log}: {error.strerror}."
-            if log in self._given:
+            if log in self._named:
                 raise UserError(message) from None
             if follower := self._followers.pop(log, None):
                 follower.close()

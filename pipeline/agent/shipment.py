@@ -15,22 +15,21 @@ from pipeline.agent.followed_paths import FollowedPaths
 from pipeline.agent.follower import Tail
 from pipeline.agent.last_line import lines_by_block
 from pipeline.agent.log_paths import LogPaths
-from pipeline.agent.new_logs import NewLogs, is_pattern, matches
+from pipeline.agent.new_logs import NewLogs, is_pattern, log_of, matches
 from pipeline.agent.open_logs import OpenLogs
 from pipeline.agent.path_claims import path_in
 from pipeline.agent.pipes import piped_lines
 from pipeline.agent.shipped_logs import ShippedLogMatcher
 from pipeline.agent.shipper import Shipper
 from pipeline.errors import UserError
-from pipeline.files.gc_output import has_gc_output
-from pipeline.files.logs import Log, group_files, no_gc_content, require_text
+from pipeline.files.gc_output import is_crash_report, is_gc_log
+from pipeline.files.logs import Log, group_files, require_gc_content, require_text
 from pipeline.files.order import blocks_in_order
 from pipeline.files.signature import SignatureFinder
 from pipeline.files.source import (
     STDIN,
     LogFile,
     NotALogError,
-    blocks,
     find_files,
     lines_of,
     paths_in,
@@ -49,19 +48,20 @@ class Shipment:
 
     def __init__(self, given: Sequence[Path], *, follow: bool) -> None:
         places = [path for path in given if follow and _may_gain_files(path)]
+        self._named = {log_of(path.absolute()) for path in places}
         self._new_logs = NewLogs(places) if places else None
         self.awaited = [path for path in places if not any(map(_holds_anything, matches(path)))]
         grouped = group_files(
             [f for path in given if path not in self.awaited for f in _files(path)]
         )
         texts = [logs for log in grouped if (logs := list(filter(_is_text, log)))]
-        is_sent = [any(map(_has_gc_output, log)) for log in texts]
+        is_sent = [any(map(is_gc_log, log)) for log in texts]
         if not any(is_sent):
-            is_sent = [log[0].named for log in texts]
+            is_sent = [log[0].named and not is_crash_report(log[0]) for log in texts]
         self.logs = list(compress(texts, is_sent))
         self.skipped = list(compress(texts, map(not_, is_sent)))
         if grouped and not (self.logs or places):
-            raise no_gc_content(grouped[0][0])
+            require_gc_content(grouped)
         files = [file for log in self.logs for file in log]
         self._fixed = {file for file in files if not follow or file.is_pipe or file.packed}
         self.followed = [file.path for file in files if file not in self._fixed]
@@ -89,8 +89,8 @@ class Shipment:
             return
         paths = FollowedPaths(_log_paths(shipper))
         paths.begin([_without_pipes(x) for x in self.logs if not self._fixed.issuperset(x)])
-        with closing(OpenLogs(partial(_tail, shipper, paths), say)) as logs:
-            logs.follow(self.followed, are_given=True)
+        with closing(OpenLogs(partial(_tail, shipper, paths), self._named, say)) as logs:
+            logs.follow(self.followed)
             for n in count():
                 is_last = stopped()
                 is_due = is_last or n % _POLLS_PER_SEARCH == 0
@@ -113,7 +113,7 @@ def _begin_found(
     except (OSError, UserError) as error:  # the search finds it again when it grows
         say(f"Cannot follow {found[0]}: {error}")
     else:
-        logs.follow((file.path for log in grouped for file in log), are_given=False)
+        logs.follow(file.path for log in grouped for file in log)
 
 
 def _files(given: Path) -> list[LogFile]:
@@ -147,10 +147,6 @@ def _is_text(file: LogFile) -> bool:
     if not file.is_pipe:
         next(blocks_in_order(file), None)
     return True
-
-
-def _has_gc_output(file: LogFile) -> bool:
-    return file.is_pipe or has_gc_output(file, blocks(file))
 
 
 def _log_paths(shipper: Shipper) -> LogPaths:

@@ -17,9 +17,10 @@ Profile = dict[Frames, int]
 # What the JVM makes up for a generated class, and so differs from one process to the next.
 _PER_PROCESS = re.compile(
     r"""
-      (?<=\$\$Lambda) \$\d+                     # Foo$$Lambda$96, until JDK 20
+      (?<=\$\$Lambda) (?:\$\d+)? \.\d+ (?=\.)    # Foo$$Lambda$96.1234567, in JDK 8's recordings
+    | (?<=\$\$Lambda) \$\d+                     # Foo$$Lambda$96, until JDK 20
     | /(?:0x[0-9a-f]+|\d+) (?=[.$/]|$)          # a hidden class's address; on JDK 8, its hash
-    | (?<!\.so) [.+](?:0x[0-9a-f]+|\d+) (?=\.)  # the same, as a recording has them
+    | [.+]0x[0-9a-f]+ (?:\.\d+)? (?=\.)         # the same, as later recordings have them
     | (?<=\$Proxy) \d+ (?=\.|$)                 # com.sun.proxy.$Proxy12
     | (?<=^jdk\.proxy) \d+ (?=\.)
     | (?: (?<=\.GeneratedMethodAccessor)

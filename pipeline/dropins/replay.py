@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pipeline.errors import UserError
 from pipeline.files.reading import LogSet
 from pipeline.ingest.clocks import SLACK_SECONDS, EndTime
+from pipeline.ingest.observed import Gap
 from pipeline.ingest.result import TimedEvent
 from pipeline.model.event import Event
 from pipeline.model.units import duration
@@ -14,7 +15,6 @@ from pipeline.parsers.items import JvmSetup
 
 # A run may be shorter than the slack. Then a smaller step back tells, if it goes most of the way.
 JITTER_SECONDS = 0.05
-FIRST_COLLECTION_SECONDS = 60  # with no GC ids, a log that begins later has lost its beginning
 
 
 @dataclass
@@ -27,7 +27,9 @@ class ReplayClock:
     _offset: float = 0.0
     _zero: float = 0.0
     _last: TimedEvent | None = None
-    _earlier_gaps: float = 0.0  # of the runs before the present one, and before its first event
+    # Up to the present run's first event.
+    _missed_earlier: float = 0.0
+    _had_doubts: bool = False
 
     @property
     def elapsed(self) -> float:
@@ -35,9 +37,18 @@ class ReplayClock:
 
     @property
     def missing_seconds(self) -> float:
-        """Of the elapsed time, what no file covers. It would make the loads read low."""
-        gaps = self._last.run.observed.gaps if self._last else ()
-        return self._earlier_gaps + sum(gap.end - gap.start for gap in gaps)
+        """Of the elapsed time, what surely no file covers. It would make the loads read low."""
+        proven = (gap for gap in self._gaps if gap.id_after is not None)
+        return self._missed_earlier + sum(gap.end - gap.start for gap in proven)
+
+    @property
+    def may_miss_more(self) -> bool:
+        """With no GC ids, a long silence between two files may be a missing one."""
+        return self._had_doubts or any(gap.id_after is None for gap in self._gaps)
+
+    @property
+    def _gaps(self) -> list[Gap]:
+        return self._last.run.observed.gaps if self._last else []
 
     def start_of(self, timed: TimedEvent) -> float | None:
         """The event's own stamp, if it has one. Call it for every event, in order."""
@@ -48,11 +59,12 @@ class ReplayClock:
             return None
         start = timed.position - event.duration_seconds
         if (last := self._last) and last.run is not timed.run:
-            self._earlier_gaps = self.missing_seconds
+            self._missed_earlier, self._had_doubts = self.missing_seconds, self.may_miss_more
         self._last = timed
         if last is None or _is_restart(last, timed):
             self.restarts += last is not None
-            self._earlier_gaps += start if last and by_uptime and _lacks_beginning(timed) else 0.0
+            if last and by_uptime and _lacks_beginning(timed):
+                self._missed_earlier += start
             self._offset, self._zero = self.now, 0.0 if by_uptime else start
         return round(start - self._zero, 6) if uptime is None else uptime
 
@@ -102,7 +114,8 @@ def _lacks_beginning(first: TimedEvent) -> bool:
         return False
     if (gc_id := first.event.gc_id) is not None:
         return gc_id > NEAR_IDS
-    return (first.position or 0.0) > FIRST_COLLECTION_SECONDS
+    has_rotated_banner, old = first.run.setup.version is not None, first.event.old
+    return has_rotated_banner or bool(old and old.before_bytes)
 
 
 @dataclass
@@ -154,3 +167,5 @@ class Replay:
             yield f"The figures cover {self.clock.restarts + 1:,} JVM runs, laid end to end."
         if missing := self.clock.missing_seconds:
             yield f"Files or lines are missing for {duration(missing)}, so that time is left out."
+        if self.clock.may_miss_more:
+            yield "A file may be missing from a long silence. If so, the loads read low."

@@ -9,6 +9,7 @@ import pytest
 
 from pipeline.agent import open_logs
 from pipeline.agent.follower import Tail
+from pipeline.agent.shipment import Shipment
 from pipeline.errors import UserError
 from tests.agent.test_log_paths import topic as topic
 from tests.support.logs import header, pauses
@@ -151,10 +152,30 @@ def test_a_found_log_that_cannot_be_read_fails_alone_and_is_told_once(logs):
     said = []
     append(logs / "good.log", ONE)
     (logs / "bad.log").symlink_to("bad.log")
-    with closing(open_logs.OpenLogs(Tail, said.append)) as opened:
-        for _ in range(2):
-            opened.follow([logs / "bad.log"], are_given=False)
-        opened.follow([logs / "good.log"], are_given=False)
+    with closing(open_logs.OpenLogs(Tail, (), said.append)) as opened:
+        opened.follow([logs / "bad.log"])
+        opened.follow([logs / "bad.log", logs / "good.log"])
         assert ([line.text for line in opened.poll()], len(said)) == ([ONE], 1)
-        with pytest.raises(UserError, match="Cannot follow"):
-            opened.follow([logs / "bad.log"], are_given=True)
+    with pytest.raises(UserError, match="Cannot follow"):
+        open_logs.OpenLogs(Tail, [str(logs / "bad.log")], said.append).follow([logs / "bad.log"])
+
+
+def test_gc_output_is_found_amid_much_of_an_app_s_own(topic, logs):
+    chatter, bare = ["GET /cart " * 10] * 100, "[GC 4096K->1024K(16384K), 0.0{} secs]".format
+
+    @topic.follow(logs)
+    def _():
+        append(logs / "finished.out", ONE, *chatter * 120)
+        for n in range(3):
+            append(logs / "catalina.out", bare(n), *chatter)
+            yield from range(10)
+
+    assert {ONE, bare(0), bare(2)} <= set(sent(topic))
+
+
+@pytest.mark.parametrize("others", [[], [ONE]], ids=["alone", "beside a log"])
+def test_a_crash_report_is_never_sent(logs, others):
+    append(logs / "crash.log", FAILURE, "---------------  T H R E A D  ---------------")
+    append(logs / "gc.log", *others)
+    sent_logs = Shipment([logs / "crash.log", logs / "gc.log"], follow=False).logs
+    assert [file.path.name for (file,) in sent_logs] == ["gc.log"]

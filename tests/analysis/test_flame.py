@@ -31,7 +31,7 @@ def profile(*counted):
         ("a.Foo$$Lambda$9+0x00007f5588007a08.360062456.run", "a.Foo$$Lambda.run"),
         ("a.Foo$$Lambda.0x000000001f045210.run", "a.Foo$$Lambda.run"),
         ("a.Foo$$Lambda$1.299644693.run", "a.Foo$$Lambda.run"),
-        ("libm.so.6.1", "libm.so.6.1"),
+        ("libc-2.31.so", "libc-2.31.so"),
         ("jdk.proxy2.$Proxy12.get", "jdk.proxy.$Proxy.get"),
         (
             "sun.reflect.GeneratedMethodAccessor7.invoke",

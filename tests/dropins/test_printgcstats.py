@@ -249,6 +249,20 @@ def test_time_that_no_file_covers_has_not_elapsed(tmp_path, start, first):
     assert "totalTime; 198; s" in gcstream("gcviewer", tmp_path, "-").stdout
 
 
+@pytest.mark.parametrize(
+    "closing", ["file has reached the maximum size", "rotation request has been received", None]
+)
+def test_a_silence_between_two_files_of_jdk_8_has_elapsed(tmp_path, closing):
+    young = "{}.000: [GC 4096K->1024K(16384K), 0.0200000 secs]".format
+    closed = [f"2026-01-01 12:00:50 GC log {closing}. Saved as gc.log.0"] if closing else []
+    created = ["2026-01-01 12:00:50 GC log file created gc.log.1"] if closing else []
+    saved(tmp_path / "gc.log.0", "\n".join([*map(young, range(1, 11)), *closed, ""]))
+    saved(tmp_path / "gc.log.1", "\n".join([*created, *map(young, range(91, 102)), ""]))
+    assert elapsed(tmp_path) == 100
+    said = gcstream("printgcstats", "-v", "cpus=1", tmp_path).stderr
+    assert ("may be missing" in said) == (closing is None)
+
+
 def test_a_rate_that_the_log_does_not_show_is_called_unknown():
     assert "does not show promo" in gcstream("printgcstats", "-v", "cpus=1", stdin=BARE).stderr
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from pipeline.parsers.items import RunMarker
+from pipeline.parsers.items import JvmSetup, RunMarker
 from tests.parsers.reading import events, lines_of, read, setup, unparsed
 from tests.support.corpus import corpus
 from tests.support.needs import data
@@ -36,11 +36,16 @@ def test_logs_agree_with_the_jvm_that_wrote_them(path):
         assert len(failed) == truth["failure_events"].get("ConcurrentModeFailure", 0)
 
 
+def test_a_few_regions_that_are_half_empty_show_no_size():
+    counts = {"Eden": "2->0(10)", "Survivor": "0->0(2)", "Old": "16->16", "Humongous": "0->0"}
+    lines = [f"GC(9) {space} regions: {change}" for space, change in counts.items()]
+    items = read([*lines, "GC(9) Pause Full (System.gc()) 130M->110M(2048M) 20.000ms"])
+    assert [item.region_bytes for item in items if isinstance(item, JvmSetup)] in ([], [None])
+
+
 @pytest.mark.parametrize("name", [name for name in corpus() if re.match(r"jdk(?!8-)\d+-g1", name)])
 def test_the_size_of_g1_s_regions_shows_without_the_header(name):
     lines = [line for path in corpus()[name]["paths"] for line in lines_of(path)]
     headless = read([line for line in lines if "GC(" in line and "region size" not in line])
-    has_regions = any(event.regions for event in events(headless))
-    assert setup(headless).region_bytes == (
-        setup(read(lines)).region_bytes if has_regions else None
-    )
+    can_tell = any(event.regions for event in events(headless)) and "humongous" not in name
+    assert setup(headless).region_bytes == (setup(read(lines)).region_bytes if can_tell else None)

@@ -64,7 +64,7 @@ filebeat.autodiscover:
                 - '^ {3,}\[[A-Z][A-Za-z ]+(: +\d[\d.,]* ms|: \d[\d.,]*[KMGB]\(| \(ms\): |: Min: \d)'
                 - 'Heap (before|after) GC invocations=|total \d+K, used \d+K \[|region size \d+K, \d|^Shenandoah Heap|^JNI global references: '
                 # Its header.
-                - ' VM \(.+\) for \S+ JRE \(|^CommandLine flags: -XX:|GC log file (created|has reached)'
+                - ' VM \(.+\) for \S+ JRE \(|^CommandLine flags: -XX:|GC log (file created|file has reached|rotation request)'
                 # The JVM's last words, and a native image's collections.
                 - 'java[./]lang[./]OutOfMemoryError|^# There is insufficient memory|GC (time )?is exceeding |Retried waiting for GCLocker'
                 - '\[Incremental GC \('

@@ -76,7 +76,11 @@ def _banner(log: ClassicState, found: Found) -> None:
 
 
 # JDK 8 CMS: 2026-12-25 06:41:03 GC log file created gc.log.1
-@tokens.on(r"GC log file (?:(?P<created>created)|has reached the maximum size)", distinctive=True)
+# After jcmd GC.rotate_log: 2026-12-25 06:41:03 GC log rotation request has been received. Saved as
+@tokens.on(
+    r"GC log (?:file (?P<created>created)|file has reached the maximum size|rotation request)",
+    distinctive=True,
+)
 def _rotation(log: ClassicState, found: Found) -> None:
     """Only a new file repeats the banner. After a full one's last line, a banner is a new JVM's."""
     log.rotated = bool(found["created"])

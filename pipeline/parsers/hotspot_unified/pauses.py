@@ -35,7 +35,7 @@ rules = LineRules()
 
 _NESTING_COLLECTORS = ("Serial", "CMS", None)
 _G1_SPACES = {"eden", "survivor", "old", "humongous"}
-_LEAST_REGIONS, _LEAST_REGION_BYTES, _FULL_SHARE = 8, 2**20, 0.75
+_MANY_REGIONS, _LEAST_REGION_BYTES, _EDEN_SHARE = 256, 2**20, 0.6
 _LIKE_SIZES = lazy(r"\d ?[A-Za-z]{1,3}(?:\(|->)\d")
 _REQUESTED = ("System.gc()", "Diagnostic Command", "Heap Inspection", "Heap Dump", "JvmtiEnv")
 
@@ -150,13 +150,18 @@ def _measure(pause: Event, line: Line, found: Found) -> None:
 
 
 def _region_bytes(pause: Event) -> int | None:
-    """With no header to tell. It is a power of two, and before a pause most regions are full."""
+    """With no header to tell. It is a power of two, so regions that are over half full show it.
+
+    That is sure of eden's. Of the others, each GC thread may leave one nearly empty.
+    """
     regions, used = pause.regions or {}, pause.heap and pause.heap.before_bytes
-    n_regions = sum(count.before for count in regions.values())
-    if not (used and regions.keys() >= _G1_SPACES and n_regions >= _LEAST_REGIONS):
+    if not (used and regions.keys() >= _G1_SPACES):
+        return None
+    n_regions, n_full = sum(count.before for count in regions.values()), regions["eden"].before - 1
+    if n_full <= _EDEN_SHARE * n_regions and n_regions < _MANY_REGIONS:
         return None
     size = 1 << (used // n_regions - 1).bit_length()
-    return size if used >= _FULL_SHARE * size * n_regions and size >= _LEAST_REGION_BYTES else None
+    return size if size >= _LEAST_REGION_BYTES and used > _EDEN_SHARE * size * n_regions else None
 
 
 def _end_in_cycle(log: UnifiedState, line: Line, pause: Event) -> None:
