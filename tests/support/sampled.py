@@ -42,7 +42,8 @@ def assert_profiled(figures, jvm):
     }
     if io := [json.loads(value)["self"]["io"]["write_bytes"] for value in profiled(jvm, "IO")]:
         expected["io_written_bytes"] = io[-1] - io[0]
-    assert {name: figures[name] for name in expected} == pytest.approx(expected, rel=1e-5)
+    found = {name: figures[name] for name in expected}
+    assert found == pytest.approx(expected, rel=1e-5), (found, expected)
     assert figures["concurrent_cpu_seconds"] == (
         grown("collectionTime", cycles=True) / 1000 or None
     )

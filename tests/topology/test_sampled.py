@@ -70,6 +70,12 @@ def test_samples_that_come_late_or_never_change_no_total():
         assert getattr(stages.settle().total(), figure) == pytest.approx(expected[figure])
 
 
+def test_a_late_record_of_xmx_still_gives_the_heap_s_limit():
+    stages = Stages(2e9).send(profiled("jdk17-parallel", "CpuAndMemory")).wait(5)
+    stages.send(profiled("jdk17-parallel", "ProcessInfo")).settle()
+    assert stages.total().heap_limit_bytes == 128 * 2**20
+
+
 def test_rates_are_those_between_neighbours():
     raw = [json.loads(value) for value in profiled("jdk17-g1", "CpuAndMemory")]
     found = samples_of(PROFILER / "jdk17-g1/CpuAndMemory.json")

@@ -262,7 +262,11 @@ _PUBLISHERS = [(n, _rounded if n.endswith(("_seconds", "_percent")) else _whole)
 
 def levels_of(sample: Sample, heap_limit_bytes: int | None) -> Totals:
     used = sample.heap_used_bytes
-    limit = heap_limit_bytes if sample.pools or sample.heap_max_bytes else None
+    # The record with -Xmx has a topic of its own, and may come after all those of the heap's use.
+    is_of_heap = (
+        sample.pools or sample.heap_max_bytes or (sample.process and sample.process.xmx_bytes)
+    )
+    limit = heap_limit_bytes if is_of_heap else None
     pools = {pool.name: pool.used_bytes for pool in sample.pools}
     pools |= {f"{pool.name} buffers": pool.used_bytes for pool in sample.buffer_pools}
     known = {name[:100]: size for name, size in list(pools.items())[:MAX_POOLS] if size is not None}
