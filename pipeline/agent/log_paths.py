@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.agent.content_claims import ContentClaims
@@ -113,8 +114,12 @@ def _lone_header(file: LogFile) -> str:
     return header if header and not jstat_form(file) else ""
 
 
+def log_of(path: Path) -> str:
+    return without_rotation(str(path.absolute()))
+
+
 def name_of(file: LogFile) -> str:
-    return without_rotation(str(file.path.absolute()))
+    return log_of(file.path)
 
 
 def goes_on(start: FileStart, earlier: FileStart) -> bool:

@@ -13,10 +13,10 @@ from pathlib import Path
 from pipeline.agent.filebeat import FileLine, LineSplitter
 from pipeline.agent.followed_paths import FollowedPaths
 from pipeline.agent.follower import Tail
+from pipeline.agent.follower_pool import FollowerPool
 from pipeline.agent.last_line import lines_by_block
-from pipeline.agent.log_paths import LogPaths
-from pipeline.agent.new_logs import NewLogs, is_pattern, log_of, matches
-from pipeline.agent.open_logs import OpenLogs
+from pipeline.agent.log_paths import LogPaths, log_of
+from pipeline.agent.log_scanner import LogScanner, is_pattern, matches
 from pipeline.agent.path_claims import path_in
 from pipeline.agent.pipes import piped_lines
 from pipeline.agent.shipped_logs import ShippedLogMatcher
@@ -48,8 +48,8 @@ class Shipment:
 
     def __init__(self, given: Sequence[Path], *, follow: bool) -> None:
         places = [path for path in given if follow and _may_gain_files(path)]
-        self._named = {log_of(path.absolute()) for path in places}
-        self._new_logs = NewLogs(places) if places else None
+        self._named = {log_of(path) for path in places}
+        self._scanner = LogScanner(places) if places else None
         self.awaited = [path for path in places if not any(map(_holds_anything, matches(path)))]
         grouped = group_files(
             [f for path in given if path not in self.awaited for f in _files(path)]
@@ -85,16 +85,16 @@ class Shipment:
         self, shipper: Shipper, stopped: Callable[[], bool], say: Callable[[str], None]
     ) -> None:
         """Send the others and new ones, up to what they hold when `stopped` turns true."""
-        if self._new_logs is None:
+        if self._scanner is None:
             return
         paths = FollowedPaths(_log_paths(shipper))
         paths.begin([_without_pipes(x) for x in self.logs if not self._fixed.issuperset(x)])
-        with closing(OpenLogs(partial(_tail, shipper, paths), self._named, say)) as logs:
+        with closing(FollowerPool(partial(_tail, shipper, paths), self._named, say)) as logs:
             logs.follow(self.followed)
             for n in count():
                 is_last = stopped()
                 is_due = is_last or n % _POLLS_PER_SEARCH == 0
-                if is_due and (found := self._new_logs.find(logs, say)):
+                if is_due and (found := self._scanner.find(logs, say)):
                     _begin_found(found, paths, logs, say)
                 shipper.send(logs.poll())
                 if is_last:
@@ -105,7 +105,7 @@ class Shipment:
 
 
 def _begin_found(
-    found: Sequence[LogFile], paths: FollowedPaths, logs: OpenLogs, say: Callable[[str], None]
+    found: Sequence[LogFile], paths: FollowedPaths, logs: FollowerPool, say: Callable[[str], None]
 ) -> None:
     """A new file may be a copy or a part of a log that is followed already."""
     try:

@@ -22,7 +22,7 @@ from pipeline.parsers.reader import LogReader
 from pipeline.topology.stage import InputRecord, KafkaPosition, dead_letter
 
 
-class SeenLine(NamedTuple):
+class ShippedLine(NamedTuple):
     """It sorts into file order."""
 
     file: str
@@ -44,7 +44,7 @@ class SeenStream:
     has_offsets: bool = True
     is_filtered: bool = False  # so its offsets jump
     profiler_records: int = 0
-    lines: list[SeenLine] = field(default_factory=list)
+    lines: list[ShippedLine] = field(default_factory=list)
     reader: LogReader = field(default_factory=LogReader)
 
     @property
@@ -101,7 +101,7 @@ class Arrivals:
                 stream.has_offsets &= line.offset >= 0
                 stream.is_filtered |= origin.filtered
                 arrival = record.offset * 2**32 + len(stream.lines)
-                stream.lines.append(SeenLine(origin.file, line.offset, arrival, line))
+                stream.lines.append(ShippedLine(origin.file, line.offset, arrival, line))
         if fault and age < FRESH_SECONDS:
             self._reject(record, fault)
 

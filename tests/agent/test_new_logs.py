@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from pipeline.agent import open_logs
+from pipeline.agent import follower_pool
 from pipeline.agent.follower import Tail
 from pipeline.agent.shipment import Shipment
 from pipeline.errors import UserError
@@ -135,7 +135,7 @@ def test_a_named_file_is_sent_for_a_failure_too(topic, logs):
 
 
 def test_an_idle_log_is_closed_past_the_limit_and_opened_when_it_grows(topic, logs, monkeypatch):
-    monkeypatch.setattr(open_logs, "MOST_OPEN_LOGS", 1)
+    monkeypatch.setattr(follower_pool, "MOST_OPEN_LOGS", 1)
     append(logs / FIRST, ONE)
     append(logs / NEXT, THREE)
     os.utime(logs / FIRST, (1e9, 1e9))
@@ -152,12 +152,14 @@ def test_a_found_log_that_cannot_be_read_fails_alone_and_is_told_once(logs):
     said = []
     append(logs / "good.log", ONE)
     (logs / "bad.log").symlink_to("bad.log")
-    with closing(open_logs.OpenLogs(Tail, (), said.append)) as opened:
+    with closing(follower_pool.FollowerPool(Tail, (), said.append)) as opened:
         opened.follow([logs / "bad.log"])
         opened.follow([logs / "bad.log", logs / "good.log"])
         assert ([line.text for line in opened.poll()], len(said)) == ([ONE], 1)
     with pytest.raises(UserError, match="Cannot follow"):
-        open_logs.OpenLogs(Tail, [str(logs / "bad.log")], said.append).follow([logs / "bad.log"])
+        follower_pool.FollowerPool(Tail, [str(logs / "bad.log")], said.append).follow(
+            [logs / "bad.log"]
+        )
 
 
 def test_gc_output_is_found_amid_much_of_an_app_s_own(topic, logs):

@@ -9,23 +9,24 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import NamedTuple
 
+from pipeline.agent.log_paths import log_of
 from pipeline.errors import UserError
 from pipeline.files.compression import without_nuls
 from pipeline.files.gc_output import has_gc_output, is_gc_log
 from pipeline.files.source import Block, LogFile, NotALogError, paths_in
-from pipeline.ingest.log_names import log_name, without_rotation
+from pipeline.ingest.log_names import log_name
 
 # Of what a file has gained, only both ends are searched. An app's own log may grow by gigabytes.
 _SEARCHED_BYTES = 1 << 20
 _LOOK_BACK_BYTES = 4096  # for an event that began before
 
 
-class _FileVersion(NamedTuple):
+class _SizeAndMtime(NamedTuple):
     size: int
     modified: int
 
 
-class NewLogs:
+class LogScanner:
     """Looks in the folders and at the patterns that were given, and beside the files.
 
     Beside a file, a new log counts if its name differs only in what %t and %p put there. One that
@@ -38,16 +39,19 @@ class NewLogs:
         self._folders = {path.parent for path in files}
         self._names = {(path.parent, log_name(path.name)) for path in files}
         self._others = set(map(log_of, self._neighbours())) - set(map(log_of, files))
-        self._seen = {stat.st_ino: _version(stat) for _, stat in _stats(self._wanted())}
+        self._seen = {stat.st_ino: _size_and_mtime(stat) for _, stat in _stats(self._wanted())}
 
     def find(self, followed: Container[str], say: Callable[[str], None]) -> list[LogFile]:
         """The files of other logs that have gained GC output since the last call."""
         stats = dict(_stats(self._wanted()))
-        before, self._seen = self._seen, {stat.st_ino: _version(stat) for stat in stats.values()}
+        before, self._seen = (
+            self._seen,
+            {stat.st_ino: _size_and_mtime(stat) for stat in stats.values()},
+        )
         gained = set()
         for path, stat in stats.items():
             was = before.get(stat.st_ino)  # so a file that was only renamed is not read again
-            if was != _version(stat) and log_of(path) not in followed:
+            if was != _size_and_mtime(stat) and log_of(path) not in followed:
                 file = LogFile(path, stat.st_size, named=self._is_successor(path))
                 try:
                     if _has_gained_gc_output(file, was.size if was else 0):
@@ -86,10 +90,6 @@ class NewLogs:
         return is_alike and log_of(path) not in self._others
 
 
-def log_of(path: Path) -> str:
-    return without_rotation(str(path))
-
-
 def is_pattern(path: Path) -> bool:
     """A shell hands one on if it matches nothing, and a service has no shell to expand it."""
     return bool(re.search(r"[*?[]", str(path))) and not path.exists()
@@ -110,8 +110,8 @@ def _stats(paths: Iterable[Path]) -> Iterator[tuple[Path, os.stat_result]]:
                 yield path, stat
 
 
-def _version(stat: os.stat_result) -> _FileVersion:
-    return _FileVersion(stat.st_size, stat.st_mtime_ns)
+def _size_and_mtime(stat: os.stat_result) -> _SizeAndMtime:
+    return _SizeAndMtime(stat.st_size, stat.st_mtime_ns)
 
 
 def _has_gained_gc_output(file: LogFile, former_size: int) -> bool:

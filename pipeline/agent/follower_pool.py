@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipeline.agent.filebeat import FileLine
 from pipeline.agent.follower import Follower, TailOpener
-from pipeline.agent.new_logs import log_of
+from pipeline.agent.log_paths import log_of
 from pipeline.errors import UserError
 
 # Past this, idle logs are closed until they grow. With %t, a crash loop leaves one for each start.
@@ -15,7 +15,7 @@ MOST_OPEN_LOGS = 64
 _IDLE_SECONDS = 60
 
 
-class OpenLogs:
+class FollowerPool:
     """A fault in a log that was named is raised. One in a log that was found is only told."""
 
     def __init__(
