@@ -132,7 +132,7 @@ class Follower:
         for inode, path in self._list().items():
             unasked = inode not in {tail.inode for tail in asked_for}
             if unasked and (asked_for or not self._is_live(path)):
-                self._tails += self._open([path])
+                self._tails += self._open_found([path])
         for tail in self._tails:
             tail.skip()
         self._tails += asked_for
@@ -150,7 +150,7 @@ class Follower:
         rewritten = [tail for tail in self._tails if tail.rewritten()]
         listing = self._list()
         intact = {tail.inode for tail in self._tails if tail not in rewritten}
-        found = self._open([path for inode, path in listing.items() if inode not in intact])
+        found = self._open_found([path for inode, path in listing.items() if inode not in intact])
         if self._list() != listing:  # caught in mid-rotation: the next poll sees it whole
             for tail in found:
                 tail.close()
@@ -169,10 +169,9 @@ class Follower:
             self._tails[self._tails.index(rewritten)] = copy
         else:
             for path in self._compressed_since(rewritten.written_at):
-                with suppress(OSError):  # only root may be able to read it
-                    for packed in self._open([path]):
-                        with closing(packed):
-                            yield from rewritten.read_rest_in(packed)
+                for packed in self._open_found([path]):
+                    with closing(packed), suppress(OSError):
+                        yield from rewritten.read_rest_in(packed)
             yield from rewritten.finish()
             self._tails.remove(rewritten)
         rewritten.close()
@@ -199,6 +198,14 @@ class Follower:
             if gone:
                 self._tails.remove(tail)
                 tail.close()
+
+    def _open_found(self, paths: Sequence[Path]) -> list[Tail]:
+        """Only root may be able to read a rotated file, and that must not stop the live one."""
+        tails = []
+        for path in paths:
+            with suppress(*() if self._is_live(path) else (PermissionError,)):
+                tails += self._open([path])
+        return tails
 
     def _list(self) -> Listing:
         files = self._files()

@@ -38,44 +38,51 @@ class LogScanner:
         files = [path for path in self._given if path.is_file()]
         self._folders = {path.parent for path in files}
         self._names = {(path.parent, log_name(path.name)) for path in files}
+        self._beside: set[Path] = set()
+        self._successors: set[Path] = set()
         self._others = set(map(log_of, self._neighbours())) - set(map(log_of, files))
+        self._look_beside()
         self._seen = {stat.st_ino: _size_and_mtime(stat) for _, stat in _stats(self._wanted())}
 
     def find(self, followed: Container[str], say: Callable[[str], None]) -> list[LogFile]:
         """The files of other logs that have gained GC output since the last call."""
-        stats = dict(_stats(self._wanted()))
-        before, self._seen = (
-            self._seen,
-            {stat.st_ino: _size_and_mtime(stat) for stat in stats.values()},
-        )
+        strangers = self._look_beside()
+        stats, before = dict(_stats(self._wanted())), self._seen
+        self._seen = {stat.st_ino: _size_and_mtime(stat) for stat in stats.values()}
         gained = set()
         for path, stat in stats.items():
             was = before.get(stat.st_ino)  # so a file that was only renamed is not read again
             if was != _size_and_mtime(stat) and log_of(path) not in followed:
-                file = LogFile(path, stat.st_size, named=self._is_successor(path))
+                file = LogFile(path, stat.st_size, named=path in self._successors)
                 try:
                     if _has_gained_gc_output(file, was.size if was else 0):
                         gained.add(log_of(path))
                 except UserError as error:
                     if not (was or isinstance(error, NotALogError)):
                         say(str(error))
-        for path in self._passed_over(stats):
+        for path in self._passed_over(strangers.difference(stats)):
             say(f"{path} is new, and not sent. Give its folder, or a quoted pattern.")
         own = (path for path in stats if gained and log_of(path) in gained)
         return list(filter(_is_plain, (LogFile(path, stats[path].st_size, False) for path in own)))
 
-    def _passed_over(self, wanted: Container[Path]) -> Iterator[Path]:
-        """New files, each once, that differ from a given one in a number that may be a pid."""
-        for path in self._neighbours():
-            is_known = path in wanted or self._is_successor(path)
-            if not is_known and (log := log_of(path)) not in self._others:
+    def _look_beside(self) -> set[Path]:
+        """Notes the successors among the new files, and returns the rest of those."""
+        before, self._beside = self._beside, set(self._neighbours())
+        new = self._beside - before
+        self._successors = (self._successors & self._beside) | set(filter(self._is_successor, new))
+        return new - self._successors
+
+    def _passed_over(self, new: Iterable[Path]) -> Iterator[Path]:
+        """One file of each log that differs from a given one in a number that may be a pid."""
+        for path in sorted(new):
+            if (log := log_of(path)) not in self._others:
                 self._others.add(log)
                 name = _without_digits(log_name(path.name))
                 if any(name == _without_digits(given) for _, given in self._names):
                     yield path
 
     def _wanted(self) -> Iterator[Path]:
-        yield from filter(self._is_successor, self._neighbours())
+        yield from sorted(self._successors)
         for given in self._given:
             for path in matches(given):
                 yield from paths_in(path) if path.is_dir() else [path]

@@ -34,6 +34,7 @@ from pipeline.files.source import (
     lines_of,
     paths_in,
 )
+from pipeline.model.units import listed
 
 _POLL_SECONDS = 0.1
 _POLLS_PER_SEARCH = 10
@@ -66,6 +67,12 @@ class Shipment:
         self._fixed = {file for file in files if not follow or file.is_pipe or file.packed}
         self.followed = [file.path for file in files if file not in self._fixed]
         self.followed += [path for path in self.awaited if not (is_pattern(path) or path.is_dir())]
+
+    def notices(self) -> Iterator[str]:
+        if skipped := listed([str(log[0]) for log in self.skipped]):
+            yield f"Skipped {skipped}: no GC log{' so far' if self._scanner else ''}."
+        for path in self.awaited:
+            yield f"There is no {f'log in {path}' if path.is_dir() else path} yet. Waiting for it."
 
     def send_fixed(self, shipper: Shipper) -> None:
         """Send the files that are not followed, to their very end."""

@@ -153,7 +153,7 @@ def ship(
     from pipeline.agent.shipment import Shipment
     from pipeline.agent.shipper import Shipper
     from pipeline.local.processes import stop_request, tidy_exit
-    from pipeline.model.units import count, listed
+    from pipeline.model.units import count
     from pipeline.parsers.masking import jvm_flags as masked_flags
     from pipeline.settings import Settings
 
@@ -167,11 +167,8 @@ def ship(
     with suppress(RuntimeError):  # a container's user may have no home folder
         state = options.state_folder(None)
     shipper = Shipper(settings, labels, lambda: follow and not stop.is_set(), state)
-    if skipped := listed([str(log[0]) for log in shipment.skipped]):
-        print_message(f"Skipped {skipped}: no GC log{' so far' if follow else ''}.")
-    for path in shipment.awaited:
-        what = f"log in {path}" if path.is_dir() else path
-        print_message(f"There is no {what} yet. Waiting for it.")
+    for notice in shipment.notices():
+        print_message(notice)
     with suppress(KeyboardInterrupt) if follow else nullcontext(), tidy_exit() as stack:
         stack.callback(shipper.flush)
         stack.callback(stop.set)  # that flush can't be interrupted, so it must not wait

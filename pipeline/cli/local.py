@@ -78,6 +78,8 @@ def up(
     with nullcontext() if once else suppress(KeyboardInterrupt), tidy_exit() as stack:
         shipment = Shipment(files or [], follow=not once)
         require_gc_content(shipment.logs or shipment.skipped)
+        for notice in shipment.notices():
+            print_message(notice)
         cluster = LocalCluster(stack, port, metrics_port)
         if demo:
             cluster.use_demo_policy()

@@ -1,6 +1,7 @@
 """The command that writes a page: of logs, or with no files of the fleet."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -97,10 +98,11 @@ def _report_of_fleet(sinks: SinkOrLogOptions) -> "Report":
     given |= {"--from": sinks.since, "--to": sinks.until}
     options = [word for option, value in given.items() if value for word in (option, value)]
     command, selection = ["gcstream", "report", *options], sinks.selection()
+    now = datetime.now(UTC)
     if not sinks.server:
-        return report_of_fleet(from_topic, selection, command)
+        return report_of_fleet(from_topic, selection, command, now)
     selection, client = lasting(selection, WEEK_SECONDS), sinks.client()
-    report = report_of_fleet(ServerRecords(client, selection), selection, command)
+    report = report_of_fleet(ServerRecords(client, selection), selection, command, now)
     report.verdict.warnings = [*report.verdict.warnings, *client.warnings.values()]
     return report
 

@@ -17,10 +17,10 @@ from pipeline.errors import did_you_mean
 from pipeline.kafka.sinks.kinds import names_of
 from pipeline.model.labels import UNKNOWN
 from pipeline.model.units import count, duration, listed
+from pipeline.model.window import STALE_SECONDS
 from pipeline.settings import variable
 
 CLOCK_AHEAD_SECONDS = 300
-QUIET_SECONDS = 120  # after which the pages say that the pipeline is blind
 LEAST_GAPS = 3  # fewer may be batches that are still on their way
 LISTED = 5  # shippers and JVMs, in the details
 
@@ -58,7 +58,7 @@ def check_input(arrivals: Arrivals) -> LinkCheck:
             "streams_by_shipper": {name: len(streams) for name, streams in by_shipper.items()},
         },
     )
-    if age > QUIET_SECONDS:
+    if age > STALE_SECONDS:
         stopped: LinkStatus = "broken" if tail.has_all_fresh else "unknown"
         link.status = stopped if age > FRESH_SECONDS else "warning"
         link.fix = f"Check that the JVM still collects, and the clock of its host. {fix}"

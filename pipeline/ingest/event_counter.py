@@ -82,14 +82,19 @@ class EventCounter:
     def join(self, run: Run) -> Run:
         if self.run and self.run is not run and not run.events:
             self.result.restarts.append((self.run, run))
-        if self.run is not run and run.has_header and not self.cursor.in_header:
-            self.cursor.setup = run.setup  # the latest header was another JVM's
+        if run.has_header and self._has_other_header_than(run):
+            self.cursor.setup = run.setup
         self.run, self.cursor.run, self._coverage = run, run.id, None
         before = run.setup
         run.learn(self.cursor.setup)
         if not run.events or run.setup != before:
             self.result.changed_runs[run.id] = run
         return run
+
+    def _has_other_header_than(self, run: Run) -> bool:
+        """As when a retry brings a run's events after the header of the next JVM."""
+        came_before = self.run is not run and not self.cursor.in_header
+        return came_before or bool(run.events and run.setup.contradicts(self.cursor.setup))
 
     def count_if_next(self, event: Event, ended: EndTime, digest: int) -> bool:
         """The short way, for an event that follows a new one past all that its run has counted."""

@@ -111,8 +111,6 @@ class Run(Struct, omit_defaults=True):
         self.has_safepoints, self.pauses_since_safepoint = True, 0
 
     def learn(self, setup: JvmSetup) -> None:
-        if self.has_header and self.events and self.setup.contradicts(setup):
-            return  # a retry has brought this run's events after another JVM's header
         told = {name: value for name, value in asdict(setup).items() if value is not None}
         self.setup = JvmSetup(**asdict(self.setup) | told)
 

@@ -6,6 +6,10 @@ from msgspec import Struct
 
 from pipeline.model.labels import Labelled, Scope, Source
 
+# A window is written within seconds of its first pause, and at the latest when it closes.
+# So figures that are older than this say nothing of now.
+STALE_SECONDS = 120
+
 
 class Sketch(Struct):
     """Pause counts by bucket. Bucket i holds pauses above gamma^(i-1) s, up to gamma^i s."""

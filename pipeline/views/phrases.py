@@ -8,7 +8,7 @@ from pipeline.model.finding import CausalGroup, Finding, by_cause, finding_rank
 from pipeline.model.jvm import Jvm
 from pipeline.model.labels import NO_ENV, UNKNOWN, Labels
 from pipeline.model.memory import MemoryProfile
-from pipeline.model.units import size
+from pipeline.model.units import duration, size
 
 _CPUS = {"workers": " (estimated)", "assumed": " (assumed)"}
 
@@ -34,6 +34,11 @@ def period(
     if len(dates) == 2 and dates[0][:10] == dates[1][:10]:
         dates[1] = dates[1][11:]
     return " to ".join(dates) + f" {zone}" if dates else ""
+
+
+def silence(since: datetime, now: datetime, zone: tzinfo) -> str:
+    when, ago = period(since, None, zone), duration((now - since).total_seconds())
+    return f"its latest figures are from {when}, {ago} ago. What has happened since is unknown."
 
 
 def facts(jvm: Jvm) -> list[str]:

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.agent.follower import Follower
+from pipeline.agent.follower import Follower, Tail
 from tests.support.waiting import wait_for
 
 
@@ -222,3 +222,23 @@ def test_the_half_line_that_a_copy_ends_with_is_left_to_the_log(tmp_path):
     (copy := tmp_path / "gc.log.bak").write_text("one\ntw")
     with closing(Follower([copy, log])) as follower:
         assert [line.text for line in follower.poll()] == ["one", "one", "two"]
+
+
+def test_only_the_live_file_has_to_be_readable(log):
+    forbidden = {rotated(log, 1), rotated(log, 2)}
+
+    def tail_of(path):  # root, who runs these tests in CI, may read any file
+        if path in forbidden:
+            raise PermissionError(path)
+        return Tail(path)
+
+    append(rotated(log, 1), "old\n")
+    append(log, "one\n")
+    with closing(Follower([log], tail_of)) as follower:
+        append(rotated(log, 2), "older\n")
+        assert texts(follower) == ["one"]
+        forbidden.add(log)
+        log.rename(rotated(log, 3))
+        append(log, "two\n")
+        with pytest.raises(PermissionError):
+            texts(follower)

@@ -138,16 +138,22 @@ def test_a_healthy_fleet_has_no_finding():
     assert Stages(T0).send(fleet(T0, healthy=True)).wait(25).of(Finding) == []
 
 
-def runs_on_one_host(starts, tail=(), **fields):
+def runs_on_one_host(starts, tail=(), path="/logs/{0}/pid-{0}x.log", **fields):
     stages = Stages(T0 + 250)
     for n, start in enumerate(starts):
         log = collections([young()] * 15, start=T0 + start)
-        stages.send(filebeat([*log, *tail], f"/logs/{n}/pid-{n}x.log", **fields))
+        stages.send(filebeat([*log, *tail], path.format(n), **fields))
     return still_open(stages.wait(20))
 
 
 def test_runs_that_follow_one_another_are_a_loop_whatever_their_paths():
     assert runs_on_one_host([0, 40, 80, 120, 230], jvm="pod") == {"restart-loop": "warning"}
+
+
+def test_a_number_in_a_log_s_name_hides_no_loop_and_makes_none_of_replicas():
+    path = "/logs/gc-47{0}1.log"
+    assert runs_on_one_host([0, 40, 80, 120, 230], path=path) == {"restart-loop": "warning"}
+    assert runs_on_one_host([0, 2, 4, 6, 8], path=path) == {}
 
 
 def test_replicas_and_finished_jobs_are_no_loop():

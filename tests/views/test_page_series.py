@@ -1,7 +1,7 @@
 """What is kept of many events, and what is drawn from it."""
 
 import random
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -14,6 +14,7 @@ from pipeline.model.event import Event, Usage
 from pipeline.model.jvm import Jvm
 from pipeline.model.labels import Labels
 from pipeline.model.units import as_date
+from pipeline.model.window import Window
 from pipeline.views.html.document import render_report
 from pipeline.views.html.downsampling import MAX_POINTS, MAX_SLICES, Downsampled, Rate, troughs
 from pipeline.views.html.jvm_series import JvmSeries
@@ -230,6 +231,23 @@ def test_history_keeps_the_last_of_a_key_and_drops_the_oldest_for_all():
     assert history.dropped_until == datetime.fromtimestamp(T0, UTC)
 
 
+def fleet_report(stages, later=0, until=None):
+    def read(kind, jvms=()):
+        return stages.of(SINKS[kind].record)
+
+    now = max(each.end for each in stages.of(Window)) + timedelta(seconds=later)
+    return report_of_fleet(read, Selection(Labels(), until=until), ["report"], now)
+
+
+def test_a_report_that_ends_now_is_not_green_over_jvms_that_have_fallen_silent():
+    stages = Stages().send(filebeat([*header(), pause(0, 1.0), pause(1, 2.0)])).settle()
+    assert fleet_report(stages, later=60).verdict.tone == "well"
+    stale = fleet_report(stages, later=3600).verdict
+    assert stale.tone == ""
+    assert "1 h ago. What has happened since is unknown." in stale.warnings[0]
+    assert fleet_report(stages, 3600, datetime.fromtimestamp(T0 + 600, UTC)).verdict.tone == "well"
+
+
 def test_jvms_that_share_a_run_id_keep_their_own_pauses_in_a_report():
     stages = Stages()
     for host, ms in ("node-1", 20), ("node-2", 30):
@@ -238,8 +256,5 @@ def test_jvms_that_share_a_run_id_keep_their_own_pauses_in_a_report():
     stages.settle()
     assert len({jvm.run for jvm in stages.of(Jvm)}) == 1
 
-    def read(kind, jvms=()):
-        return stages.of(SINKS[kind].record)
-
-    events = report_of_fleet(read, Selection(Labels()), ["report"]).events
+    events = fleet_report(stages).events
     assert sorted(event.duration_seconds for event in events) == [0.01, 0.01, 0.02, 0.03]

@@ -1,6 +1,7 @@
 """How runs follow one another: a new one that replaces a silent one, and restart loops."""
 
 import math
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -21,6 +22,8 @@ SLACK_SECONDS = 15  # last words may be dated by their arrival
 GONE_SECONDS = 60  # a run that said nothing of its end is taken to have ended after this silence
 BACK_OFF_SECONDS = 360  # Kubernetes waits up to five minutes, and then the JVM must start
 START_SCRIPT_SECONDS = 10
+# gc-4711.log, by %p since JDK 9. If it is a port, its JVMs overlap, and so make no loop.
+_PID = re.compile(r"(?<!\d)\d{3,7}(?=\D*\.(?:log|txt)$)")
 
 
 def restarted_runs(fleet: Iterable[RunSummary]) -> Iterator[RunSummary]:
@@ -98,7 +101,7 @@ def judge_restarts(
         if run.start is not None and may_be_in_loop(now - run.last, limits):
             labels = replace(run.labels, jvm=None) if run.has_app else run.labels
             row = SeriesKey("jvm", run.source, labels)
-            series[row, run.labels.jvm].append(run)
+            series[row, _PID.sub("", run.labels.jvm or "")].append(run)
             if run.trouble in OF_MEMORY or not _is_over(run, now):
                 series[row, None].append(run)
     loops: dict[SeriesKey, list[RunSummary]] = {}

@@ -18,23 +18,23 @@ from pipeline.history.steps import shortest_step
 from pipeline.history.windows import Windows
 from pipeline.kafka.sinks.kinds import Selection
 from pipeline.model.labels import SCOPE_NAMES, Labels, Source
-from pipeline.model.units import as_date, duration, parse_seconds, parse_time_or_ago
+from pipeline.model.units import as_date, parse_seconds, parse_time_or_ago
+from pipeline.model.window import STALE_SECONDS
 from pipeline.server.api import Service
 from pipeline.server.pages.links import FLEET, Links
 from pipeline.server.status import warnings_of
 from pipeline.views.html.charts import Axis
 from pipeline.views.html.document import render
 from pipeline.views.html.figures import Figures
-from pipeline.views.html.model import Link
-from pipeline.views.phrases import period as period_text
+from pipeline.views.html.model import Link, silence_warnings
+from pipeline.views.phrases import silence
 
 PRESETS = ("5m", "1h", "6h", "1d", "7d", "30d", "365d")
 MOST_STEPS = 400
 MAX_PARAMETER_CHARS = 1000
 LONGEST = timedelta(days=3660)
 ZOOM_OUT = 3
-# A window reaches the history within seconds of its first pause, and at the latest when it closes.
-SILENCE = timedelta(minutes=2)
+SILENCE = timedelta(seconds=STALE_SECONDS)
 
 _UNIX_TIME = re.compile(r"(?P<seconds>\d{9,10})(?P<milliseconds>\d{3})?", re.ASCII)
 _ALMOST_A_SECOND = timedelta(microseconds=999_999)
@@ -124,32 +124,24 @@ class PageRequest:
     def warnings(self, is_about_now: bool = False) -> list[str]:
         found = list(warnings_of(self.service.loader, self.period.since.timestamp()))
         if (self.period.is_live or is_about_now) and self.blind_since:
+            told = silence(self.blind_since, self.now, self.zone)
             found.append(
-                f"The pipeline is blind or behind: {self.silence(self.blind_since)} Workers may be "
+                f"The pipeline is blind or behind: {told} Workers may be "
                 "down or lagging, or shippers may have stopped. Run gcstream doctor to see which."
             )
         return found
 
     def warnings_on(self, summaries: Mapping[Source, Figures]) -> list[str]:
         """For a part of the fleet. A silence of the whole is told once, as the pipeline's."""
-        warnings = self.warnings()
-        heard = max((figures["end"] for figures in summaries.values()), default=self.now)
-        if self.period.is_live and heard < self.now - SILENCE and not self.blind_since:
-            warnings.append(f"It does not report now: {self.silence(heard)}")
-        return warnings
+        is_about_now = self.period.is_live and not self.blind_since
+        own = silence_warnings(summaries, self.now, self.zone) if is_about_now else []
+        return self.warnings() + own
 
     @cached_property
     def blind_since(self) -> datetime | None:
         """The server does not hear from workers. But their silence shows in what they write."""
         lately = Windows(self.store, Selection(Labels(), self.now - SILENCE, self.now))
         return None if overview.loads(lately, "role") else overview.last_heard(lately)
-
-    def silence(self, since: datetime) -> str:
-        when, ago = period_text(since, None, self.zone), (self.now - since).total_seconds()
-        return (
-            f"its latest figures are from {when}, {duration(ago)} ago. "
-            "What has happened since is unknown."
-        )
 
     def show(self, template: str, title: str, status: int = 200, **model: object) -> Response:
         html = render(f"live/{template}.html", self.zone, title=title, asked=self, **model)

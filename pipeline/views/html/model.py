@@ -1,8 +1,9 @@
 """What the templates show, and what counts as worse. It comes from files or from the history."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple, get_args
 
 from pipeline.files.details import Causes
@@ -11,10 +12,11 @@ from pipeline.model.finding import Finding, Severity, by_cause, causes_first, fi
 from pipeline.model.jvm import Jvm
 from pipeline.model.labels import SCOPE_NAMES, Labels, Source
 from pipeline.model.memory import MemoryProfile
+from pipeline.model.window import STALE_SECONDS
 from pipeline.views.documents import figures_only
 from pipeline.views.html.charts import Axis, Chart
 from pipeline.views.html.figures import Figures
-from pipeline.views.phrases import state
+from pipeline.views.phrases import silence, state
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)[::-1]  # worst first
 
@@ -179,6 +181,15 @@ class PageVerdict:
         """No findings are good news only if there was something to judge, and all of it was."""
         is_well = self.has_data and not (self.entries or self.warnings)
         return next((name for name, _ in severity_counts(self.open)), "well" if is_well else "")
+
+
+def silence_warnings(
+    summaries: Mapping[Source, Figures], now: datetime, zone: tzinfo = UTC
+) -> list[str]:
+    """For a period that ends now. No findings are no good news of JVMs that have fallen silent."""
+    heard = max((figures["end"] for figures in summaries.values()), default=now)
+    is_stale = (now - heard).total_seconds() > STALE_SECONDS
+    return [f"It does not report now: {silence(heard, now, zone)}"] if is_stale else []
 
 
 @dataclass

@@ -34,6 +34,7 @@ from pipeline.views.html.model import (
     Table,
     Timeline,
     by_root_cause,
+    silence_warnings,
     worst_first,
 )
 from pipeline.views.html.sections import ChartedJvm, Sections, fragment
@@ -81,7 +82,9 @@ class WindowHistory:
         return rows
 
 
-def report_of_fleet(read: SinkRecordReader, selection: Selection, command: Sequence[str]) -> Report:
+def report_of_fleet(
+    read: SinkRecordReader, selection: Selection, command: Sequence[str], now: datetime
+) -> Report:
     """`command` is how this report was asked for, less the names and the output."""
     history = WindowHistory(filter(replace(selection, scope="jvm").admits, read("windows")))
     fleet = _Fleet(history.rows(), command)
@@ -95,7 +98,8 @@ def report_of_fleet(read: SinkRecordReader, selection: Selection, command: Seque
         if row := fleet.jvms.get(SeriesKey.of(finding)):
             row.findings.append(finding)
     starts, ends = [t.start for t in fleet.totals.values()], [t.end for t in fleet.totals.values()]
-    warnings = []
+    summaries = fleet.summaries()
+    warnings = [] if selection.until else silence_warnings(summaries, now)
     if history.dropped_until:
         selection = replace(selection, since=min(starts))
         warnings.append(
@@ -110,7 +114,7 @@ def report_of_fleet(read: SinkRecordReader, selection: Selection, command: Seque
     return Report(
         title=called(next(iter(fleet.jvms)).labels) if is_one else title,
         when=period(min(starts, default=None), max(ends, default=None)),
-        verdict=PageVerdict(fleet.summaries(), entries, warnings),
+        verdict=PageVerdict(summaries, entries, warnings),
         findings=findings,
         subjects=Table("JVMs", worst_first(fleet.jvms.values())),
         sections=sections.sections,
