@@ -244,7 +244,7 @@ def test_a_report_that_ends_now_is_not_green_over_jvms_that_have_fallen_silent()
     assert fleet_report(stages, later=60).verdict.tone == "well"
     stale = fleet_report(stages, later=3600).verdict
     assert stale.tone == ""
-    assert "1 h ago. What has happened since is unknown." in stale.warnings[0]
+    assert "60 min ago. What has happened since is unknown." in stale.warnings[0]
     assert fleet_report(stages, 3600, datetime.fromtimestamp(T0 + 600, UTC)).verdict.tone == "well"
 
 
