@@ -98,7 +98,7 @@ def compare(
 
         selection = sinks.selection()
         records = LatestRecords().take(filter(selection.admits, sinks.checked("experiments")))
-        experiments = latest_experiments(records, keep_history=selection.has_period)
+        experiments = latest_experiments(records, selection)
     if as_json:
         print_json(
             as_document(experiments) | {"comparisons": comparisons, "requirements": requirements}

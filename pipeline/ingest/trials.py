@@ -58,7 +58,7 @@ def take_trial(run: Run, labels: Labels) -> list[Trial]:
     if trial is None:
         return []
     trial.labels, trial.setup, trial.cpus = labels, run.known_setup(), run.coverage().cpus
-    trial.stream = run.stream
+    trial.stream, trial.has_shipper_flags = run.stream, trial.setup.flags != run.setup.flags
     trial.variant, trial.is_default = run.tags.variant, run.tags.is_default
     if rules := run.rules:
         trial.age_seconds = rules.age_seconds(bool(run.by_uptime))

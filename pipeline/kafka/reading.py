@@ -6,13 +6,14 @@ from datetime import datetime
 from typing import Any, Self
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
+from msgspec.structs import replace
 
 from pipeline.analysis.statistics.windows import SeriesKey, merge_windows
 from pipeline.errors import UserError
 from pipeline.kafka.admin import Admin, connection_fault
 from pipeline.kafka.clients import TIMEOUT_SECONDS, Acl, DeniedError, unjoined_consumer
 from pipeline.kafka.sinks.avro import SinkDecoder
-from pipeline.kafka.sinks.kinds import SINKS, SinkKind, key_of
+from pipeline.kafka.sinks.kinds import SINKS, Selection, SinkKind, key_of
 from pipeline.kafka.topics import Topics
 from pipeline.model.experiment import Experiment
 from pipeline.model.finding import Finding
@@ -146,8 +147,22 @@ class LatestRecords:
             self._parts.popitem(last=False)
 
 
-def latest_experiments(records: Iterable[Labelled], keep_history: bool) -> list[Experiment]:
-    """Oldest first. Without the history, only the last of each app and role."""
+def latest_experiments(records: Iterable[Labelled], selection: Selection) -> list[Experiment]:
+    """Oldest first. With no period, only the last of each app and role."""
     found = [record for record in records if isinstance(record, Experiment)]
     found.sort(key=lambda experiment: experiment.end.timestamp() if experiment.end else 0)
-    return found if keep_history else list({(e.source, e.labels): e for e in found}.values())
+    if not selection.has_period:
+        return list({(e.source, e.labels): e for e in found}.values())
+    running = (_with_candidates_in(selection, experiment) for experiment in found)
+    return [experiment for experiment in running if experiment.groups[1:]]
+
+
+def _with_candidates_in(selection: Selection, experiment: Experiment) -> Experiment:
+    """The control keeps an experiment going all day, long after a canary has stopped."""
+    subjects = experiment.subjects
+    kept = {s.group for s in subjects if s.is_default or selection.overlaps(s.start, s.end)}
+    return replace(
+        experiment,
+        groups=[group for group in experiment.groups if group.group in kept],
+        subjects=[subject for subject in subjects if subject.group in kept],
+    )

@@ -12,13 +12,13 @@ from confluent_kafka.schema_registry.error import SchemaRegistryError
 
 from pipeline.errors import UserError
 from pipeline.kafka.clients import TIMEOUT_SECONDS, UnreachableError, verifying_context
-from pipeline.kafka.http import RETRIABLE, require_trusted
+from pipeline.kafka.http import RETRIABLE, require_trusted, without_query
 from pipeline.settings import Settings, variable
 
 
 class SchemaRegistry:
     def __init__(self, settings: Settings) -> None:
-        self._name = f"the schema registry at {settings.schema_registry_url}"
+        self._name = f"the schema registry at {without_query(settings.schema_registry_url)}"
         self._client = SchemaRegistryClient(_config(settings))
 
     def id_of(self, subject: str, schema: dict[str, Any]) -> int:

@@ -18,7 +18,7 @@ import httpx2
 
 from pipeline.errors import UserError
 from pipeline.kafka.clients import UnreachableError, verifying_context
-from pipeline.kafka.http import RETRIABLE, require_trusted
+from pipeline.kafka.http import RETRIABLE, require_trusted, without_query
 from pipeline.settings import Settings, read_file, variable
 
 REQUEST_SECONDS = 4  # librdkafka waits 10 for its first token
@@ -103,7 +103,7 @@ def _expiry(token: str) -> float:
 
 def _from_server(settings: Settings) -> AccessToken:
     """The client credentials grant of RFC 6749."""
-    server = f"the OAuth server at {settings.oauth_token_url}"
+    server = f"the OAuth server at {without_query(settings.oauth_token_url)}"
     check_url = f"Check {variable('oauth_token_url')}."
     asked_at = time.time()
     try:

@@ -200,6 +200,8 @@ class LocalCluster:
         self._ship(shipment, labels)
         wait_until_through(self.settings, self.require_alive)
         fleet = read_fleet(self.settings, _EVERY_JVM, FleetView(depth=None))
+        if not fleet.rows():
+            raise UserError("The input has no collection. Check that it is a GC log.")
         FleetScreen("jvm").print_totals(fleet)
 
     def _ship(self, shipment: Shipment, labels: FilebeatFields) -> None:

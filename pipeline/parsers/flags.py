@@ -7,9 +7,9 @@ from pipeline.parsers.figures import MAX_BYTES, lazy
 
 # A part of the name of each -XX flag that bears on the collector or the heap.
 GC_FLAG_NAME = (
-    r"GC|\bG1|CMS|\bZ[A-Z]|Shenandoah|ParNew|Heap|NewSize|NewRatio|Survivor|Tenur|TLAB|PLAB|"
+    r"GC|\bG1|CMS|\bZ[A-Z]|Shenandoah|ParNew|Heap|NewSize|NewRatio|Survivor|[Tt]enur|TLAB|PLAB|"
     r"Metaspace|PermSize|RAM|Compressed|Compact|LargePage|HugePage|PreTouch|NUMA|Adaptive|"
-    r"Dedup|RefProc|SoftRef|Scavenge|ClassUnloading"
+    r"Dedup|RefProc|SoftRef|Scavenge|ClassUnloading|OldSize|Young|Eden|Promot"
 )
 
 _FLAG = lazy(r"-XX:(?:(?P<sign>[+-])(?P<switch>\w+)|(?P<name>\w+)=(?P<value>.*))")

@@ -17,9 +17,10 @@ MAX_NAME_LENGTH = 120
 MAX_LINE_LENGTH = 500
 MAX_FLAGS = 200
 MASK = "***"
+JFR_PREFIX = "gcstream-jfr "  # of the lines that we make of a recording, with its flags masked
 
 _NUMBER = r"-?+\d{1,20}+(?:\.\d{1,20}+)?+[kKmMgGtT]?+[bB]?+"
-_MEMORY_FLAG_NAME = r"Old|Young|Eden|Pause|Promot|Mark|Memory|Cache|Stack|Processor"
+_MEMORY_FLAG_NAME = r"Old|Pause|Mark|Memory|Cache|Stack|Processor"
 _SAFE_FLAG = lazy(
     r"-XX:[+-]?+\w*+"
     rf"|-XX:(?=\w*(?:{GC_FLAG_NAME}|{_MEMORY_FLAG_NAME}))\w++=(?:{_NUMBER}|true|false)?+"
@@ -48,7 +49,9 @@ _FIGURE = lazy(
     r"|(?:[Pp]hase|Gen|Requests)\d|JVMDUMP\d{3}I"
 )
 _CAMEL_CASE_PART = lazy(r"G1|[A-Z]?[a-z]++|[A-Z]+(?![a-z])|(?s:.)")
-_LETTER = lazy(r"[A-Za-z]")
+_NUMERAL = lazy(r"(?<![A-Za-z])\d")  # not the 1 of G1
+_UNIT = lazy(r"\d[A-Za-z%]")
+_UNIT_APART = lazy(r" (?:secs?|ms|bytes)\b")
 _MASKS = lazy(r"\*\*\*(?:\s++\*\*\*)++")
 _NINES = bytes.maketrans(b"012345678", b"9" * 9)
 _MAX_SHAPE_LENGTH = 1200
@@ -98,20 +101,25 @@ def masked_words(command: str) -> list[str]:
 
 
 def masked_text(text: str) -> str:
-    """Keeps the GC words and numbers. A bare number after a masked word may be that one's value."""
-    masked_end = -1
+    """Keeps the GC words and numbers.
+
+    A masked word shows the application's text, so from there on a number is masked too. That ends
+    with a number that has a unit, or at once if the word is a whole decorator.
+    """
+    in_app_text = False
 
     def masked(found: re.Match[str]) -> str:
-        nonlocal masked_end
-        word = found[0]
+        nonlocal in_app_text
+        word, end = found[0], found.end()
         if word.startswith(("-X", "-D")):
             word = masked_flag(word)
         elif not all(map(_is_safe, _BETWEEN_TOKENS.split(word))):
             word = MASK
-        elif masked_end >= 0 and text[masked_end : found.start()].isspace():
-            word = word if _LETTER.search(word) else MASK
+        elif in_app_text and _NUMERAL.search(word):
+            in_app_text = not (_UNIT.search(word) or _UNIT_APART.match(text, end))
+            word = MASK if in_app_text else word
         if word.endswith(MASK):
-            masked_end = found.end()
+            in_app_text = text[end : end + 2] != "]["
         return word
 
     return _MASKS.sub(MASK, _WORD.sub(masked, text))
@@ -189,7 +197,7 @@ def _is_jvm_flag(word: str) -> bool:
 
 
 def _masked_line(line: str) -> str:
-    if not has_command(line):
+    if line.startswith(JFR_PREFIX) or not has_command(line):
         return line
     if line.startswith('{"log":') and (docker := _masked_docker_line(line)):
         return docker

@@ -20,7 +20,7 @@ from pipeline.files.logs import group_logs
 from pipeline.files.reading import LogSet
 from pipeline.files.source import LogFile, lines_of
 from pipeline.parsers.jfr.chunk import HEADER, JfrChunk, header_of
-from pipeline.parsers.jfr.lines import PREFIX
+from pipeline.parsers.masking import JFR_PREFIX
 from pipeline.parsers.reader import LogReader
 from tests.local.commands import run
 from tests.support.logs import cycles, filebeat, text
@@ -120,6 +120,17 @@ def test_a_leak_s_finding_names_the_method_in_files_and_in_the_stream():
     assert len(stages.pauses()) == said["summary"]["pause_count"]
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_a_worker_learns_the_same_of_the_jvm_as_analyze(name):
+    path = STORED / f"{name}.jfr.gz"
+    (expected,) = (found.run.record() for found in analysis_of(path).runs)
+    stages = Stages(expected.start.timestamp() + 86_400)
+    (jvm,) = stages.send(filebeat(list(lines_of(LogFile(path))))).wait(10).jvms()
+    assert expected.flags
+    for fact in "collector", "version", "flags", "heap_max_bytes", "cpus":
+        assert getattr(jvm, fact) == getattr(expected, fact)
+
+
 def test_a_second_jvm_in_one_file_is_refused_and_a_copy_counts_once(tmp_path):
     (tmp_path / "two.jfr").write_bytes(G1.read_bytes() + (STORED / "jdk8-g1.jfr.gz").read_bytes())
     done = run("analyze", "--json", tmp_path / "two.jfr")
@@ -200,7 +211,7 @@ def test_no_damage_gives_anything_but_an_error_or_a_result(tmp_path):
     ],
 )
 def test_a_line_that_no_recording_gives_is_unparsed(rest):
-    assert [type(item).__name__ for item in LogReader().read([PREFIX + rest])] == ["Unparsed"]
+    assert [type(item).__name__ for item in LogReader().read([JFR_PREFIX + rest])] == ["Unparsed"]
 
 
 @pytest.fixture(scope="module")

@@ -115,6 +115,15 @@ def test_nothing_of_a_method_s_argument_is_left_but_its_count():
             "[GC (G1CollectForAllocation) -Ddb=*** -Xmx1g",
         ),
         ("1.0: [GC-- 9K->1K(2K), -0.1 secs] --[PS", "1.0: [GC-- 9K->1K(2K), -0.1 secs] --[PS"),
+        (
+            "1.0: [GC charging card (4444444444444444) from 10.1.2.3 9K->1K(2K), 0.1 secs",
+            "1.0: [GC *** card (***) from *** 9K->1K(2K), 0.1 secs",
+        ),
+        (
+            "1.0: [GC login user=4711 (G1 Humongous), 0.1 secs",
+            "1.0: [GC *** (G1 Humongous), 0.1 secs",
+        ),
+        ("[node7][4711] GC(12) Pause", "[***][4711] GC(12) Pause"),
         ("2026-01-31T12:00:00.723+0100: [Full GC", "2026-01-31T12:00:00.723+0100: [Full GC"),
     ],
 )

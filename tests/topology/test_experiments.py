@@ -1,7 +1,12 @@
+from datetime import UTC, datetime
+
 import pytest
 
+from pipeline.kafka.reading import latest_experiments
+from pipeline.kafka.sinks.kinds import Selection
 from pipeline.model.experiment import Experiment
 from pipeline.model.finding import Finding
+from pipeline.model.labels import Labels
 from pipeline.topology.rollup import experiments
 from tests.analysis.experiments.test_compare import DEATH, candidate, log, trials
 from tests.support.logs import T0, collections, filebeat, full, young
@@ -38,6 +43,32 @@ def test_the_shipper_can_give_the_flags_and_mark_the_control():
     assert {d.candidate for d in experiment.groups[1].differences} == {"200m"}
     assert len({jvm.group for jvm in stages.jvms()}) == 2
     assert "hunter2" not in repr(stages.records)
+
+
+@pytest.mark.parametrize(
+    ("control", "canary"),
+    [({}, {"jvm_flags": "-XX:MaxGCPauseMillis=500"}), ({"is_default": True}, {})],
+)
+def test_what_the_shipper_tells_of_one_side_keeps_the_control_out_of_the_canary(control, canary):
+    headless = [line for line in log(1, n=300) if "GC(" in line]
+    stages = Stages().send(filebeat(headless, host="a", **control))
+    (experiment,) = stages.send(filebeat(log(2, ms=80), host="b", **canary)).wait(15).of(Experiment)
+    assert [(s.host, s.verdict) for s in experiment.subjects] == [("a", None), ("b", "worse")]
+
+
+def test_a_period_leaves_out_a_canary_that_stopped_before_it():
+    stages = Stages().send(filebeat(log(1, n=900), host="a"))
+    stages.send(filebeat(log(2), host="b", variant="early"))
+    stages.send(filebeat(log(3, n=600), host="c", variant="late")).wait(15)
+
+    def variants_from(seconds):
+        selection = Selection(Labels(), datetime.fromtimestamp(T0 + seconds, UTC))
+        found = latest_experiments(stages.of(Experiment), selection)
+        return [{group.variant for group in experiment.groups} for experiment in found]
+
+    assert variants_from(100) == [{None, "early", "late"}]
+    assert variants_from(400) == [{None, "late"}]
+    assert variants_from(800) == []
 
 
 def test_each_period_is_a_record_and_then_leaves_the_table():

@@ -4,7 +4,7 @@ JVMs are one group if they share their version, collector, heap, GC flags and va
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 
 from msgspec import Struct, field
@@ -26,6 +26,11 @@ _OF_GC = re.compile(GC_FLAG_NAME)
 _OF_NO_EFFECT = re.compile(
     r"^Print|^Trace|Log|Dump|^MaxHeapSize$|^Use(?:Serial|Parallel|ConcMarkSweep|G1|Z|Shenandoah)GC$"
 )
+# -Xmns64m, -Xgcthreads4, -Xgc:concurrentScavenge. The policy is the collector's name already.
+_OF_OPENJ9 = re.compile(
+    r"(?P<name>-X(?:mn[sx]|mo[sx]?|softmx|gcthreads|concurrent[a-z]+)(?=\d)|-Xgc:\w+)=?(?P<value>.*)"
+)
+_DECIMAL = re.compile(r"\d+\.\d*")
 _FLAGS_KNOWN = "flags"
 
 # By name. A fact that is unknown is left out; a flag that is not set is too, beside `flags`.
@@ -92,6 +97,7 @@ class Trial(Struct, array_like=True, tag="t"):
     first_minute: TimeBlocks = field(default_factory=TimeBlocks)
     has_memory_error: bool = False
     likely_died_at: float | None = None  # of a full heap, with no error in its log
+    has_shipper_flags: bool = False
 
     @property
     def key(self) -> str:
@@ -157,8 +163,9 @@ def configuration_of(setup: JvmSetup, variant: str | None) -> Configuration:
     }
     for name, value in sorted(flag_values(setup.flags).items()):
         if _OF_GC.search(name) and not _OF_NO_EFFECT.search(name):
-            size = size_of(value) if name.endswith(("Size", "RAM")) else None
-            facts[f"-XX:{name}"] = _rounded(size) if size and size >= 2**20 else value
+            facts[f"-XX:{name}"] = _spelled_alike(value, name.endswith(("Size", "RAM")))
+    for found in filter(None, map(_OF_OPENJ9.fullmatch, setup.flags or ())):
+        facts[found["name"]] = _spelled_alike(found["value"] or "true", is_size=True)
     return {name: fact for name, fact in facts.items() if fact is not None}
 
 
@@ -174,7 +181,12 @@ def grouped(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
         configuration = configuration_of(trial.setup, trial.variant)
         known[name := id_of(configuration)] = configuration
         alike.setdefault(name, []).append(trial)
-    fits = {a: [b for b in known if a != b and _is_part_of(known[a], known[b])] for a in known}
+
+    def may_join(a: str, b: str) -> bool:
+        is_alike = a != b and _is_part_of(known[a], known[b])
+        return is_alike and not _is_set_apart(alike[a], alike[b])
+
+    fits = {a: [b for b in known if may_join(a, b)] for a in known}
     groups = {name: alike[name] for name in known if not fits[name]}
     for name, fuller in fits.items():
         if len(homes := [other for other in fuller if other in groups]) == 1:
@@ -196,6 +208,18 @@ def differences(control: Configuration, candidate: Configuration) -> list[Differ
 def _is_part_of(part: Configuration, whole: Configuration) -> bool:
     same_flags = _FLAGS_KNOWN not in part or all(n in part for n in whole if n.startswith("-"))
     return same_flags and part.items() <= whole.items()
+
+
+def _is_set_apart(part: Sequence[Trial], whole: Sequence[Trial]) -> bool:
+    """By what the shipper tells, which no missing header explains."""
+    is_control = any(t.is_default for t in part) and not any(t.is_default for t in whole)
+    return is_control or (part[0].setup.flags is None and all(t.has_shipper_flags for t in whole))
+
+
+def _spelled_alike(value: str, is_size: bool) -> str:
+    if is_size and (size := size_of(value)) and size >= 2**20:
+        return _rounded(size)
+    return value.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(value) else value
 
 
 def _rounded(size_bytes: int) -> str:

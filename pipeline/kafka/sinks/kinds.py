@@ -87,6 +87,11 @@ class Selection:
             return False
         return any(map(self._fits, labels_of(record))) and self._admits_time(record)
 
+    def overlaps(self, start: datetime | None, last: datetime | None) -> bool:
+        if start is None or last is None:
+            return not self.has_period
+        return (self.since or last) <= last and start <= (self.until or start)
+
     def _fits(self, labels: Labels) -> bool:
         wanted = ((label, getattr(self.labels, label)) for label in SCOPE_NAMES["jvm"])
         return all(name is None or name in names_of(labels, label) for label, name in wanted)
@@ -100,7 +105,7 @@ class Selection:
                 Finding(start=datetime() as start, last_seen=datetime() as last)
                 | Experiment(start=datetime() as start, end=datetime() as last)
             ):
-                return (self.since or last) <= last and start <= (self.until or start)
+                return self.overlaps(start, last)
             case Jvm(start=start):  # a run that began earlier may still have been running
                 return not (self.until and start and start > self.until)
             case (
@@ -108,5 +113,5 @@ class Selection:
                 | Sample(time=datetime() as time)
                 | DeadLetter(time=time)
             ):
-                return (self.since or time) <= time <= (self.until or time)
+                return self.overlaps(time, time)
         return not self.has_period

@@ -13,8 +13,8 @@ from pipeline.model.event import Event
 from pipeline.parsers.figures import MAX_BYTES
 from pipeline.parsers.format import FormatReader
 from pipeline.parsers.items import Item, JvmSetup, RunMarker
+from pipeline.parsers.masking import JFR_PREFIX
 
-PREFIX = "gcstream-jfr "
 MAX_SECONDS = 1e9
 MAX_TEXT_CHARS = 600
 MAX_MEMBERS = 250
@@ -24,25 +24,25 @@ _OF_A_RECORD = ("schema_version", "env", "app", "role", "host", "jvm", "run", "s
 
 def line_of(item: Item) -> bytes:
     if isinstance(item, RunMarker):
-        return f"{PREFIX}{item.value}\n".encode()
+        return f"{JFR_PREFIX}{item.value}\n".encode()
     known = {
         k: v
         for k, v in msgspec.to_builtins(item).items()
         if v is not None and k not in _OF_A_RECORD
     }
     kind = "setup" if isinstance(item, JvmSetup) else "event"
-    return f"{PREFIX}{kind} ".encode() + msgspec.json.encode(known) + b"\n"
+    return f"{JFR_PREFIX}{kind} ".encode() + msgspec.json.encode(known) + b"\n"
 
 
 class JfrReader(FormatReader, tag="jfr"):
     @staticmethod
     def claims(text: str) -> bool:
-        return text.startswith(PREFIX)
+        return text.startswith(JFR_PREFIX)
 
     def read(self, text: str) -> bool:
         if not self.claims(text):
             return False
-        kind, _, rest = text.removeprefix(PREFIX).partition(" ")
+        kind, _, rest = text.removeprefix(JFR_PREFIX).partition(" ")
         try:
             if kind == RunMarker.START.value:
                 self.start_run()

@@ -15,6 +15,7 @@ from pipeline.ingest.trials import gather, take_trial
 from pipeline.model.experiment import Difference, Scoring
 from pipeline.model.labels import Labels
 from pipeline.parsers.items import JvmSetup
+from pipeline.parsers.masking import masked_flag
 from tests.support.logs import T0, collections, decorators, young
 
 DEATH = "Terminating due to java.lang.OutOfMemoryError: Java heap space"
@@ -109,6 +110,10 @@ def test_flags_differ_by_meaning_and_only_those_of_gc():
     assert differences(control, configuration("-Xmn1g -XX:MaxGCPauseMillis=50")) == [
         Difference("-XX:MaxGCPauseMillis", "200", "50")
     ]
+    assert configuration("-XX:MaxRAMPercentage=70.0") == configuration("-XX:MaxRAMPercentage=70")
+    for flag in "-XX:PretenureSizeThreshold=", "-XX:OldSize=", "-Xmns", "-Xgc:scvTenureAge=":
+        assert masked_flag(f"{flag}8") == f"{flag}8"
+        assert len(differences(configuration(f"{flag}8"), configuration(f"{flag}9"))) == 1
 
 
 def test_a_log_without_its_header_makes_no_group_of_its_own():
