@@ -132,7 +132,8 @@ def _missing_topics(cluster: ReadOnlyCluster, missing: list[str], is_all: bool) 
 def _worker_faults(cluster: ReadOnlyCluster) -> list[str]:
     settings = cluster.settings
     if "partitions" not in settings.model_fields_set:  # the default says nothing of the workers'
-        partitions = len(cluster.described[cluster.topics.chunks].partitions)
+        # A topic can only gain partitions, so the namespace began with the fewest.
+        partitions = min(len(cluster.described[name].partitions) for name in cluster.topics.own)
         settings = settings.model_copy(update={"partitions": partitions})
     return topic_faults(settings)
 

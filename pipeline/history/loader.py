@@ -91,7 +91,7 @@ class Loader:
         self.progress = deepcopy(progress)
 
     def note_problem(self, problem: str | None) -> None:
-        if problem and not self.problem:
+        if problem and problem != self.problem:
             log.warning("Loading waits. %s", problem)
         elif self.problem and not problem:
             log.info("Loading goes on.")

@@ -152,12 +152,12 @@ def test_partitions_are_compared_with_each_other_unless_they_are_set(idle, admin
     unset.settings = Settings(brokers=idle.settings.brokers, namespace=idle.settings.namespace)
     assert statuses(checkup(unset))["topics"] == "ok"
     assert checkup(like(idle, partitions=4)).first_broken == "topics"
-    done(admin.create_partitions([NewPartitions(idle.topics.deltas, 3)]))
+    done(admin.create_partitions([NewPartitions(idle.topics.chunks, 3)]))
     wait_for(
-        lambda: len(ReadOnlyCluster(idle.settings).described[idle.topics.deltas].partitions) == 3,
+        lambda: len(ReadOnlyCluster(idle.settings).described[idle.topics.chunks].partitions) == 3,
         "the new partition",
     )
-    assert f"{idle.topics.deltas} has 3 partitions" in checkup(unset).links["topics"].fix
+    assert f"{idle.topics.chunks} has 3 partitions" in checkup(unset).links["topics"].fix
 
 
 def test_input_that_never_came_or_has_stopped(idle):
