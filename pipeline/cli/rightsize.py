@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pipeline.cli.options import AsJson, files_argument
+from pipeline.cli.options import AsJson, ThresholdChanges, files_argument
 from pipeline.cli.output import print_json, print_text
 from pipeline.cli.sinks import KAFKA, SinkOptions, refuse_misplaced, with_sink_options
 from pipeline.errors import UserError
@@ -29,6 +29,7 @@ def rightsize(
         ),
     ] = None,
     as_json: AsJson = False,
+    thresholds: ThresholdChanges = "",
 ) -> None:
     """Suggest -Xmx, or Spark's memory settings, for each app and role.
 
@@ -37,9 +38,9 @@ def rightsize(
     from pipeline.analysis.sizing.suggestion import size_up
     from pipeline.views.terminal.sizings import sizings_as_json, sizings_text
 
-    refuse_misplaced(context, files, KAFKA)
+    refuse_misplaced(context, files, KAFKA, for_files=("thresholds",))
     if files:
-        found = _of_files(sinks, files)
+        found = _of_files(sinks, files, thresholds)
     else:
         found = _of_server(sinks) if sinks.server else _of_topics(sinks)
     if not found:
@@ -54,12 +55,14 @@ def rightsize(
         print_text(sizings_text(sizings))
 
 
-def _of_files(sinks: SinkOptions, files: Sequence[Path]) -> list["MemoryUsage"]:
+def _of_files(sinks: SinkOptions, files: Sequence[Path], thresholds: str) -> list["MemoryUsage"]:
+    from pipeline.analysis.diagnosis.thresholds import Thresholds
+    from pipeline.analysis.policy import Policy
     from pipeline.cli.logs import opened
     from pipeline.files.sizes import FileUsage
 
     selection = sinks.selection(of_files=True)
-    usage = FileUsage(selection.admits)
+    usage = FileUsage(selection.admits, Policy(Thresholds.parse(thresholds)))
     with opened(files) as logs:
         logs.may_fork = True
         found = usage.usages(warn_if_unmatched(usage.read(logs), selection, "the files"))

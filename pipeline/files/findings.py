@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pipeline.analysis.diagnosis.causes import is_void
 from pipeline.analysis.diagnosis.episodes import Changes, Episode
 from pipeline.analysis.diagnosis.fleet import judge_fleet, survey_peers
 from pipeline.analysis.diagnosis.log_rules import LogRuleState
@@ -95,7 +94,7 @@ class Diagnosis:
         """When there are too many, the mildest give way."""
         for number, episode in changes.items():
             episodes[number] = episode
-            if is_void(episode):
+            if episode.is_refuted:
                 del episodes[number]
             elif len(episodes) > LISTED_FINDINGS:
                 mildest = min(episodes.values(), key=lambda e: (not e.cleared, RANK[e.severity]))

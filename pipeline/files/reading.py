@@ -149,8 +149,8 @@ class LogSet:
                 self.faults.append(str(fault))
             if file is live:
                 self.last_runs.add(session.cursor.run or "")
-        for run in runs.runs:
-            run.counted, run.sequence = CountedEvents(), None  # an analysis keeps all logs' runs
+        for run in runs.runs:  # an analysis keeps all logs' runs, and needs only where each began
+            run.counted, run.sequence = CountedEvents(run.counted.ranges[:1]), None
         return sessions[0]
 
     def _read_file(

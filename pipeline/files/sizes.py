@@ -30,8 +30,8 @@ class _ReadRun:
 class FileUsage:
     """A log names no app, so it is sized alone, unless a profiler wrote into it too."""
 
-    def __init__(self, admits: Callable[[Labelled], bool]) -> None:
-        self._admits, self._diagnosis = admits, Diagnosis(Policy(), Labels(), 0.0)
+    def __init__(self, admits: Callable[[Labelled], bool], policy: Policy) -> None:
+        self._admits, self._diagnosis = admits, Diagnosis(policy, Labels(), 0.0)
         self._runs: dict[str, _ReadRun] = {}
         self._log_of_file: dict[str, str] = {}
         self._profiled: dict[str, Labels] = {}  # by log

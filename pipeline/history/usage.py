@@ -15,18 +15,22 @@ from pipeline.analysis.statistics.totals import Totals
 from pipeline.history.filters import UNTIL, labels_in, time_in
 from pipeline.history.overview import member_rows
 from pipeline.history.records import findings_with, join_of_runs
-from pipeline.history.schema import HEAP, SERIES, TRIED
+from pipeline.history.schema import HEAP, MINUTE, SERIES, TRIED
 from pipeline.history.windows import Windows, merged_columns, totals_in
 from pipeline.model.jvm import Jvm
 from pipeline.model.labels import Labels
 
 _COLUMNS = (
-    *("end", "observed_seconds", "load_sums", "pause_count", "pause_total_seconds", "stall_count"),
-    *("allocated_bytes", "heap_after_max_bytes", "live_max_bytes", "live_count"),
+    *("start", "end", "observed_seconds", "load_sums", "pause_count", "pause_total_seconds"),
+    *("stall_count", "allocated_bytes", "heap_after_max_bytes", "live_max_bytes", "live_count"),
 )
 _OF_A_RUN = """(run, start, heap_max_bytes, cpus, cpus_source, flags)::Tuple(
     run String, start Nullable(DateTime64(6, 'UTC')), heap_max_bytes Nullable(Int64),
     cpus Float64, cpus_source String, flags Array(String))"""
+# When a JVM first ran with the -Xmx of this run, if it had another before.
+_RESIZED_AT = f"""nullIf(
+    minIf(began, heap_max_bytes > 0) OVER (PARTITION BY {SERIES}, heap_max_bytes),
+    minIf(began, heap_max_bytes > 0) OVER (PARTITION BY {SERIES}))"""
 # As `PeakRates.with_hour`.
 _PEAK_RATES = """(
     max(allocated_bytes / observed_seconds),
@@ -38,9 +42,10 @@ def observed_jvms(windows: Windows, peaks: dict[Labels, PeakRates]) -> list[Obse
     """Only sizing reads the peaks."""
     each = windows.each("jvm", (*_COLUMNS, "tried_max_bytes"))
     # The last window may reach past the period, and into a run with another heap.
-    runs = join_of_runs(windows, f"{_OF_A_RUN} AS latest", f"began < {UNTIL}")
+    columns = f"{_OF_A_RUN} AS latest, {_RESIZED_AT} AS resized_at"
+    runs = join_of_runs(windows, columns, f"began < {UNTIL}")
     query = f"""
-        SELECT w.*, r.latest AS latest FROM (
+        SELECT w.*, r.latest AS latest, r.resized_at >= w.start + {MINUTE} AS was_resized FROM (
             SELECT {SERIES}, {merged_columns(_COLUMNS)}, {TRIED} AS tried_max_bytes
             FROM (SELECT *, {HEAP} FROM ({each})) GROUP BY {SERIES}
         ) AS w ASOF LEFT {runs}
@@ -65,7 +70,7 @@ def _observed(row: dict[str, Any], peaks: dict[Labels, PeakRates]) -> ObservedJv
     since = Totals(heap_after_max_bytes=whole.heap_after_max_bytes)
     run = msgspec.convert(row["latest"], Jvm) if row["latest"]["run"] else None
     peak = peaks.get(labels, PeakRates())
-    jvm = LoggedJvm(labels, run, (tried, since), peak)
+    jvm = LoggedJvm(labels, run, (tried, since), peak, bool(row["was_resized"]))
     return ObservedJvm(row["source"], jvm, time_in(row, "end"))
 
 

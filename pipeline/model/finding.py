@@ -36,6 +36,7 @@ class Finding(Labelled, kw_only=True):
     muted: bool = False
     mute_reason: str | None = None
     log_ended: bool = False  # it cleared only because its JVM stopped logging
+    refuted: bool = False  # it cleared because it was mistaken, as when growth levels off
 
 
 class CausalGroup(NamedTuple):
@@ -77,7 +78,7 @@ def causes_first(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def finding_rank(finding: Finding) -> tuple[bool, int, bool, bool, bool, str]:
-    gravity = finding.muted, -RANK[finding.severity], finding.cleared
+    gravity = finding.muted or finding.refuted, -RANK[finding.severity], finding.cleared
     return *gravity, finding.scope == "jvm", finding.code != "out-of-memory", finding.code
 
 

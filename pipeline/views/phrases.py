@@ -85,6 +85,8 @@ def retainers_title(memory: MemoryProfile) -> str:
 
 
 def state(finding: Finding) -> str:
+    if finding.refuted:
+        return "taken back"
     if finding.log_ended:
         return "open until its log ended"
     return "cleared" if finding.cleared else "open"

@@ -1,10 +1,12 @@
 """Right-sizing from GC logs, and its agreement with the finding `oversized-heap`."""
 
 import json
-from datetime import UTC, datetime, timedelta
+import re
+from datetime import UTC, datetime
 
 import pytest
 
+from pipeline.analysis.policy import Policy
 from pipeline.analysis.sizing.logged import logged_jvms, logged_usages
 from pipeline.analysis.sizing.roles import with_troubles
 from pipeline.analysis.sizing.suggestion import MIB, size_up
@@ -55,7 +57,7 @@ def sawtooth(teeth):
 
 
 def sizings_of(paths):
-    usage = FileUsage(lambda _: True)
+    usage = FileUsage(lambda _: True, Policy())
     with opened(paths) as logs:
         return list(map(size_up, usage.usages(usage.read(logs))))
 
@@ -177,21 +179,34 @@ def test_a_jvm_in_trouble_is_never_told_to_shrink(reason, judged):
     assert reason in sizing.suggestion.reason
 
 
-@pytest.mark.parametrize(
-    ("cleared", "severity", "hours", "verdict"),
-    [
-        (True, "info", 0.1, "shrink"),
-        (False, "info", 0.1, "keep"),
-        (True, "warning", 0.1, "keep"),
-        (True, "info", 20, "keep"),
-    ],
-)
-def test_only_a_warm_up_s_growth_is_passed_over(cleared, severity, hours, verdict, judged):
-    start, usage = datetime.fromtimestamp(T0, UTC), judged(log([young()] * 90))[0].usage
-    words = dict.fromkeys(("episode", "summary", "advice"), "")
-    leak = Finding(code="memory-leak", severity=severity, evidence={}, source="log", **words)
-    leak.cleared, leak.start, leak.last_seen = cleared, start, start + timedelta(hours=hours)
-    assert size_up(*with_troubles([usage], [leak])).suggestion.verdict == verdict
+def of_stream(stages, since=0):
+    windows = LatestRecords().take(stages.of(Window))
+    own = (w for w in windows if w.scope == "jvm" and w.end.timestamp() > T0 + since)
+    usages = logged_usages(logged_jvms(own, stages.jvms()))
+    (usage,) = with_troubles(usages, LatestRecords().take(stages.of(Finding)))
+    return usage
+
+
+@pytest.mark.parametrize(("flat", "verdict"), [(0, "keep"), (900, "shrink")])
+def test_the_stream_passes_over_growth_only_if_it_levelled_off(flat, verdict, judged):
+    lines = log([full(LIVE + 60 * n, 9000) for n in range(50)] + [full(LIVE + 3000, 9000)] * flat)
+    stages = Stages(T0 + 86_400).send(filebeat(lines), batch=50).settle().wait(600)
+    (leak,) = (f for f in LatestRecords().take(stages.of(Finding)) if f.code == "memory-leak")
+    assert (leak.cleared, leak.refuted, leak.advice == "") == (True, bool(flat), bool(flat))
+    assert size_up(of_stream(stages)).suggestion.verdict == verdict
+    assert judged(lines)[0].suggestion.verdict == verdict
+
+
+def test_a_run_with_no_uptimes_starts_with_its_first_event_so_that_the_latest_is_known(tmp_path):
+    lines = (re.sub(r"\[[\d.]+s\]", "", line) for line in log([young()] * 3))
+    (path := tmp_path / "gc.log").write_text("\n".join(lines) + "\n")
+    assert analyzed([path])["runs"][0]["start"] == datetime.fromtimestamp(T0 + 10, UTC)
+
+
+def test_a_jvm_that_restarted_with_another_xmx_is_noted_if_the_period_has_both():
+    first = collections([young()] * 30, every=10, heap="8192M")
+    stages = Stages(T0 + 3000).send(filebeat(first + log([young()] * 30, start=T0 + 600))).settle()
+    assert (of_stream(stages).xmx_differs, of_stream(stages, 500).xmx_differs) == (True, False)
 
 
 @pytest.mark.parametrize("restarting", [False, True])

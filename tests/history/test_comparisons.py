@@ -7,6 +7,8 @@ import pytest
 
 from pipeline.history import comparisons
 from pipeline.history.schema import DAY
+from pipeline.history.usage import sizings
+from pipeline.history.windows import Windows
 from pipeline.model.experiment import Difference, Scoring
 from pipeline.model.jvm import Jvm
 from tests.analysis.experiments.test_compare import DEATH
@@ -66,6 +68,13 @@ def test_a_slow_rollout_in_place_is_one_change_and_mixes_nothing(store):
     assert (after.verdict, before.subject_count, after.subject_count) == ("worse", 4, 4)
     assert before.pause_p99_seconds.value == pytest.approx(0.011, rel=0.02)
     assert after.pause_p99_seconds.value == pytest.approx(0.088, rel=0.02)
+
+
+def test_a_jvm_that_restarted_with_another_xmx_is_noted_if_the_period_has_both(store):
+    fleet(store, ran("a", T0), ran("a", T0 + DAY, heap="512M"), ran("a", T0 + 2 * DAY, heap="512M"))
+    periods = selection(), selection(since=T0 + DAY / 2)
+    found = [sizings(Windows(store, period))[0].usage for period in periods]
+    assert [(u.xmx_bytes >> 20, u.xmx_differs) for u in found] == [(512, True), (512, False)]
 
 
 def test_a_restart_is_no_change_and_a_rollback_is_one(store):

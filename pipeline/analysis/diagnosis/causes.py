@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Container, Iterable, Iterator
-from itertools import filterfalse
 
 from msgspec.structs import replace
 
@@ -41,14 +40,9 @@ _ORDER = {code: rank for rank, code in enumerate(EFFECTS)}
 AGAINST_MORE_HEAP = ("memory-leak", "oversized-heap")
 
 
-def is_void(episode: Episode) -> bool:
-    """Growth that levelled off was no leak."""
-    return "refuted" in episode.facts
-
-
 def link(episodes: Collection[Episode], muted: Container[str], slack: float) -> Iterator[Episode]:
     """Give each of one run's episodes its root cause. Yields those that this changed."""
-    valid = [episode for episode in episodes if not is_void(episode)]
+    valid = [episode for episode in episodes if not episode.is_refuted]
     near = {e.number: [o for o in valid if o is not e and _overlap(e, o, slack)] for e in episodes}
     causes = {episode.number: _cause(episode, near[episode.number]) for episode in episodes}
     roots = {episode.number: _root(episode, causes) for episode in episodes}
@@ -78,9 +72,9 @@ def link_cleared(
     for episode in cleared:
         near = [other for other in changed if _overlap(episode, other, slack)]
         cause = episode.caused_by
-        if any(other.code == cause and is_void(other) for other in near):
+        if any(other.code == cause and other.is_refuted for other in near):
             cause = None
-        if deeper := _explaining(cause or episode.code, filterfalse(is_void, near)):
+        if deeper := _explaining(cause or episode.code, (o for o in near if not o.is_refuted)):
             cause = deeper.caused_by or deeper.code
         if cause != episode.caused_by:
             is_muted = muting(episode.code, cause, episode.severity, muted) is not None

@@ -13,6 +13,7 @@ LASTING = frozenset(
     ("memory-leak", "direct-memory-growth", "heap-exhausted", "oversized-heap", "unreadable-log")
 )
 LOG_ENDED = "log_ended"  # a fact of an episode that cleared for no better reason
+REFUTED = "refuted"  # and of one that was mistaken, as growth that levelled off was no leak
 REOPENING_SECONDS = 5  # a finding that is back this soon goes on in the same episode
 REMEMBERED_CLEARED = 16
 
@@ -41,6 +42,10 @@ class Episode(Struct, array_like=True):
     def overall_severity(self) -> Severity:
         """A root cause is as severe as its worst effect."""
         return max(self.severity, self.effects_severity, key=RANK.__getitem__)
+
+    @property
+    def is_refuted(self) -> bool:
+        return REFUTED in self.facts
 
     @classmethod
     def of(cls, verdict: Verdict, number: int, clock: float, wall: float | None) -> "Episode":

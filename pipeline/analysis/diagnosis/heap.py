@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct, field
 
 from pipeline.analysis.diagnosis.climb import LowWaterMarks
+from pipeline.analysis.diagnosis.episodes import REFUTED
 from pipeline.analysis.diagnosis.leak import Growth, GrowthRule, growth_verdict
 from pipeline.analysis.diagnosis.live_set import LiveSetPoint
 from pipeline.analysis.diagnosis.occupancy import Occupancy
@@ -80,7 +81,7 @@ class HeapRules(Struct, array_like=True):
         self.had_trouble |= code != LEAK
         if self.oversized:
             self.oversized = False
-            yield Verdict("oversized-heap", facts=("refuted",))
+            yield Verdict("oversized-heap", facts=(REFUTED,))
 
     def judge_logged_size(self, context: RuleContext) -> Iterator[Verdict]:
         """By the rule of `rightsize`, so that the two give the same size."""
@@ -118,7 +119,7 @@ class HeapRules(Struct, array_like=True):
             evidence = {"live_bytes": live, "limit_bytes": limit, "suggested_bytes": size}
             yield Verdict("oversized-heap", "info", {**evidence})
         elif self.oversized:
-            yield Verdict("oversized-heap", facts=("refuted",))
+            yield Verdict("oversized-heap", facts=(REFUTED,))
         self.oversized = oversized
 
     def _judge_leak(self, context: RuleContext) -> Iterator[Verdict]:
@@ -135,7 +136,7 @@ class HeapRules(Struct, array_like=True):
                 verdict.evidence["seconds_to_exhaustion"] = 0.0
                 verdict = verdict._replace(severity="critical" if facts else verdict.severity)
             yield verdict._replace(events=occupancy.events(context))
-        elif not (is_filled and (occupancy.ran_out or self.growth.has_outlasted_warm_up)):
+        elif not (is_filled and (occupancy.is_stuck or self.growth.has_outlasted_warm_up)):
             was_freed = not occupancy.crowded and occupancy.is_dying(context)
             yield from self.growth.take_back("memory-leak", is_refuted=not was_freed)
 

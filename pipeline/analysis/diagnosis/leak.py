@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from pipeline.analysis.diagnosis.climb import LEAST_SECONDS
+from pipeline.analysis.diagnosis.episodes import REFUTED
 from pipeline.analysis.diagnosis.rule import Evidence, RuleContext, Verdict
 from pipeline.model.finding import Severity
 
@@ -143,7 +144,7 @@ class GrowthRule(Struct, array_like=True):
     def take_back(self, code: str, is_refuted: bool = True) -> Iterator[Verdict]:
         if self.rising:
             self.stale_at, self.has_outlasted_warm_up = None, False
-            yield Verdict(code, facts=("refuted",) if is_refuted else ())
+            yield Verdict(code, facts=(REFUTED,) if is_refuted else ())
 
     def steady_rise(
         self, least_bytes: float, context: RuleContext, proven_since: float = math.inf

@@ -45,6 +45,11 @@ class Occupancy(Struct, array_like=True):
     old_capacity_bytes: int = 0
     old_room_bytes: float | None = None  # the most that it can hold, where it has a fixed share
 
+    @property
+    def is_stuck(self) -> bool:
+        """Its live set could grow no more, so that it has levelled off proves nothing."""
+        return self.ran_out or bool(self.latest and self.latest.was_futile)
+
     def measure(self, point: LiveSetPoint, limit: int, context: RuleContext) -> Fullness:
         """Where the generations have fixed shares, the old one runs out before the heap does."""
         percent = heap_percent = 100 * point.used_bytes / limit

@@ -221,13 +221,14 @@ def finding_of(episode: Episode, owner: str, source: Source, setup: JvmSetup) ->
         summary=summary(episode.code, evidence, episode.facts) + _culprit(episode.code, setup),
         evidence={name: None if x is None else round(float(x), 6) for name, x in evidence.items()},
         advice=""
-        if episode.caused_by
+        if episode.caused_by or episode.is_refuted
         else advice(episode.code, setup, episode.facts + episode.beside),
         source=source,
         start=as_date(episode.start),
         last_seen=as_date(episode.last_seen),
         cleared=episode.cleared,
         log_ended=LOG_ENDED in episode.facts,
+        refuted=episode.is_refuted,
         caused_by=episode.caused_by,
         events=list(episode.events),
     )

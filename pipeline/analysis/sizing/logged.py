@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -30,6 +31,7 @@ class LoggedJvm(NamedTuple):
     run: Jvm | None  # its latest
     spans: Sequence[Totals]  # of successive stretches of time
     peak: PeakRates
+    was_resized: bool = False  # an earlier run among the spans had another -Xmx
 
 
 class SizingTotals(Struct, array_like=True):
@@ -78,20 +80,30 @@ class SizingTotals(Struct, array_like=True):
 
 def logged_jvms(windows: Iterable[Window], runs: Iterable[Jvm]) -> list[LoggedJvm]:
     """From the sinks' records. The windows are those of logs and single JVMs, oldest first."""
-    latest = {run.labels: run for run in sorted(runs, key=_start) if run.source == "log"}
-    hours: dict[Labels, dict[float, list[Totals]]] = defaultdict(lambda: defaultdict(list))
+    own_runs: dict[Labels, list[Jvm]] = defaultdict(list)
+    for run in sorted((run for run in runs if run.source == "log"), key=_start):
+        own_runs[run.labels].append(run)
+    own_windows: dict[Labels, list[Window]] = defaultdict(list)
     for window in windows:
-        hours[window.labels][window.start.timestamp() // HOUR_SECONDS].append(totals_of(window))
-    return [_of_hours(labels, latest.get(labels), own.values()) for labels, own in hours.items()]
+        own_windows[window.labels].append(window)
+    return [_of_windows(own, own_runs[labels]) for labels, own in own_windows.items()]
 
 
-def _of_hours(labels: Labels, run: Jvm | None, hours: Iterable[list[Totals]]) -> LoggedJvm:
+def _of_windows(windows: Sequence[Window], runs: Sequence[Jvm]) -> LoggedJvm:
+    hours: dict[float, list[Totals]] = defaultdict(list)
+    for window in windows:
+        hours[window.start.timestamp() // HOUR_SECONDS].append(totals_of(window))
     spans, peak = list[Totals](), PeakRates()
-    for minutes in hours:
+    for minutes in hours.values():
         spans += minutes
         hour = merged(minutes)
         peak = peak.with_hour(hour.load, hour.allocated_bytes)
-    return LoggedJvm(labels, run, spans, peak)
+    sized, began = (run for run in runs if run.heap_max_bytes), min(w.end for w in windows)
+    was_resized = any(
+        later.heap_max_bytes != earlier.heap_max_bytes and _start(later) >= began.timestamp()
+        for earlier, later in pairwise(sized)
+    )
+    return LoggedJvm(windows[0].labels, runs[-1] if runs else None, spans, peak, was_resized)
 
 
 def logged_usages(jvms: Iterable[LoggedJvm]) -> list[MemoryUsage]:
@@ -127,6 +139,7 @@ def _usage(labels: Labels, jvms: Sequence[LoggedJvm]) -> MemoryUsage:
     runs = [jvm.run for jvm in jvms if jvm.run and jvm.run.heap_max_bytes]
     latest = max(reversed(runs), key=_start, default=None)  # with no dates, the last one
     flags = latest.flags if latest else None
+    xmx_differs = len({run.heap_max_bytes for run in runs}) > 1
     return MemoryUsage(
         env=labels.env,
         app=labels.app,
@@ -135,7 +148,7 @@ def _usage(labels: Labels, jvms: Sequence[LoggedJvm]) -> MemoryUsage:
         runs=len(jvms),
         observed_seconds=round(whole.load.observed_seconds, 3) or None,
         xmx_bytes=latest.heap_max_bytes if latest else None,
-        xmx_differs=len({run.heap_max_bytes for run in runs}) > 1,
+        xmx_differs=xmx_differs or any(jvm.was_resized for jvm in jvms),
         peak_heap_bytes=None,
         peak_live_bytes=max(lives).n_bytes,
         live_is_upper_bound=max(lives).upper_bound,

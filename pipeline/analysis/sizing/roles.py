@@ -6,11 +6,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from pipeline.analysis.sizing.usage import LEAK, TROUBLES, MemoryUsage, in_order
+from pipeline.analysis.sizing.usage import TROUBLES, MemoryUsage, in_order
 from pipeline.model.finding import Finding
 from pipeline.model.labels import Labels
-
-_WARM_UP_SECONDS = 3600
 
 
 def joined(logged: Iterable[MemoryUsage], sampled: Iterable[MemoryUsage]) -> list[MemoryUsage]:
@@ -40,7 +38,4 @@ def with_troubles(usages: Iterable[MemoryUsage], findings: Iterable[Finding]) ->
 def _is_trouble(finding: Finding) -> bool:
     start, last = finding.start, finding.last_seen
     seconds = max((last - start).total_seconds(), 0) if start and last else math.inf
-    # A record does not say whether its growth levelled off, or its JVM was replaced.
-    if finding.code == LEAK and finding.cleared and finding.severity == "info":
-        return seconds >= _WARM_UP_SECONDS
-    return finding.code in TROUBLES and seconds >= TROUBLES[finding.code]
+    return not finding.refuted and finding.code in TROUBLES and seconds >= TROUBLES[finding.code]

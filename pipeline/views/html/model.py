@@ -48,7 +48,7 @@ class FindingEntry:
         """Mere hints go last. Otherwise the open, then the gravest, and of equals the latest."""
         finding = self.finding
         seen = -finding.last_seen.timestamp() if finding.last_seen else 0.0
-        is_hint = finding.severity == "info"
+        is_hint = finding.severity == "info" or finding.refuted
         return finding.muted, is_hint, not self.is_open, finding_rank(finding)[:-1], seen
 
 

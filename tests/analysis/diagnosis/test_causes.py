@@ -40,6 +40,11 @@ def test_a_cache_that_fills_most_of_the_heap_and_stays_so_is_no_leak(found):
     assert roots(found(collections(texts, every=2))) == {"heap-exhausted"}
 
 
+def test_growth_in_warm_up_stays_a_leak_if_it_stops_only_because_the_heap_is_full(found):
+    futile = "Pause Full (G1 Compaction Pause) 1021M->1020M(1024M) 400.000ms"
+    assert roots(found(collections(LEAK + [futile] * 900))) == {"memory-leak"}
+
+
 def test_a_leak_stays_the_cause_while_the_jvm_limps_on(found):
     texts = [full(300 + 12 * n) for n in range(60)] + [full(1015, 900)] * 600
     assert roots(found(collections(texts, every=30))) == {"memory-leak"}
