@@ -18,6 +18,7 @@ from pathlib import Path
 
 import pipeline
 from pipeline.agent.attach import Target, as_user_of, explained, is_running, jcmd, target_of
+from pipeline.agent.jfr_repository import leftover_chunks, private_repository
 from pipeline.errors import UserError
 from pipeline.files.recordings import RecordingFile, each_chunk
 from pipeline.model.memory import MemoryProfile
@@ -55,15 +56,9 @@ def record(
     target, name = target_of(pid), f"gcstream-{secrets.token_hex(8)}"
     with explained(pid), target.temporary_folder() as folder, _guarded(target, name):
         _start(target, folder, name, seconds, settings_text(WITH_GC_ROOTS if gc_roots else EVENTS))
-        began = time.monotonic()
-        while (passed := time.monotonic() - began) < seconds and waits(passed) and is_running(pid):
-            time.sleep(min(0.2, seconds - passed))
-        try:
-            jcmd(pid, f"JFR.stop name={name}")
-        except UserError:
-            if is_running(pid):  # a JVM that exits in good order writes the recording as it goes
-                raise
-        file = _opened(folder, f"{name}.jfr", target)
+        with private_repository(target) as repository:
+            _stop_after(seconds, waits, pid, name)
+            file = _opened(folder, f"{name}.jfr", target) or _leftovers(repository, target)
     with file:
         yield file
 
@@ -97,6 +92,17 @@ def _start(target: Target, folder: int, name: str, seconds: float, settings: str
         )
 
 
+def _stop_after(seconds: float, waits: Callable[[float], bool], pid: int, name: str) -> None:
+    began = time.monotonic()
+    while (passed := time.monotonic() - began) < seconds and waits(passed) and is_running(pid):
+        time.sleep(min(0.2, seconds - passed))
+    try:
+        jcmd(pid, f"JFR.stop name={name}")
+    except UserError:
+        if is_running(pid):  # a JVM that exits in good order writes the recording as it goes
+            raise
+
+
 def settings_text(chosen: Mapping[str, Mapping[str, str]]) -> str:
     events = (
         f'<event name="{name}">'
@@ -109,7 +115,7 @@ def settings_text(chosen: Mapping[str, Mapping[str, str]]) -> str:
     return f'<configuration version="2.0">{"".join(events)}</configuration>'
 
 
-def _opened(folder: int, name: str, target: Target) -> io.BufferedReader:
+def _opened(folder: int, name: str, target: Target) -> io.BufferedReader | None:
     """The JVM's user may have put anything in its place, such as a link to a file of root's."""
     with suppress(FileNotFoundError):
         file = os.fdopen(os.open(name, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb")
@@ -117,7 +123,16 @@ def _opened(folder: int, name: str, target: Target) -> io.BufferedReader:
         if stat.S_ISREG(found.st_mode) and found.st_uid == target.uid and found.st_size:
             return file
         file.close()
-    why = "Its /tmp may be full" if is_running(target.pid) else "It crashed or was killed meanwhile"
+    return None
+
+
+def _leftovers(repository: int | None, target: Target) -> io.BufferedReader:
+    if is_running(target.pid):
+        why = "Its /tmp may be full"
+    elif repository and (file := leftover_chunks(repository, target, 2 * MAX_BYTES)):
+        return file
+    else:
+        why = "It crashed or was killed meanwhile"
     raise UserError(f"The JVM {target.pid} wrote no recording. {why}.")
 
 

@@ -174,7 +174,7 @@ def refuse_misplaced(
 ) -> None:
     """Only what was typed: the environment may hold settings for other commands."""
     if files:
-        options, why = for_topics, "applies to the sink topics. Leave it out, or the files."
+        options, why = for_topics, "applies to the sink topics. Leave it out, or give no files."
     else:
         options, why = for_files, "applies to files. Leave it out, or name some."
     for option in options:

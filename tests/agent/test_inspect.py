@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -126,19 +127,25 @@ def test_many_that_attach_at_once_are_answered_and_cause_no_thread_dump(folder):
         assert jvm.stdout.read() == b""
 
 
-@pytest.mark.parametrize(
-    ("number", "code", "words"),
-    [(signal.SIGTERM, 0, "has exited"), (signal.SIGKILL, 2, "crashed or was killed")],
-)
-def test_the_file_is_private_and_a_jvm_that_ends_meanwhile_is_told(folder, number, code, words):
-    with leaking(folder, "churn 600 0 10") as jvm, watching(jvm, 600) as watcher:
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_the_files_are_private_and_a_jvm_that_ends_meanwhile_gives_what_it_had(folder, number):
+    def has_flushed_a_pause(repository):
+        answer = run("analyze", "--json", *repository.iterdir()).stdout
+        return answer and json.loads(answer)["summary"]["pause_count"]
+
+    with leaking(folder, "churn 600 0 50", *SMALL) as jvm, watching(jvm, 600) as watcher:
         try:
             (name,) = wait_for(lambda: recordings_in(jvm), "the recording")
-            wait_for(lambda: not Path(f"/tmp/{name}.jfc").exists(), "the settings to go")
+            (repository,) = wait_for(lambda: list(Path("/tmp").glob(f"2*_{jvm.pid}")), "its folder")
+            wait_for(lambda: repository.stat().st_mode & 0o777 == 0o700, "it to be private")
             assert Path(f"/tmp/{name}.jfr").stat().st_mode & 0o777 == 0o600
+            wait_for(lambda: has_flushed_a_pause(repository), "a pause on disk")
         finally:
             jvm.send_signal(number)
-        assert (words in watcher.communicate()[1], watcher.returncode) == (True, code)
+        answer, said = watcher.communicate()
+    shutil.rmtree(repository, ignore_errors=True)
+    assert "has exited" in said
+    assert json.loads(answer)["summary"]["pause_count"] > 0
     assert not any(Path("/tmp").glob(f"{name}.*"))
 
 

@@ -79,6 +79,19 @@ def test_a_job_that_runs_every_three_minutes_is_no_loop_to_alert_on():
     assert pages(*(Jvm(calm, 180 * n, 180 * n + 40, done) for n in range(5))) == []
 
 
+def test_a_jvm_that_exits_on_an_exception_and_is_restarted_at_once_is_a_loop():
+    thrown = ("[20.500s][info][gc,heap,exit] Heap",)
+    fleet = Fleet(*(Jvm(calm, 23 * n, 23 * n + 20, thrown) for n in range(14)))
+    loops = [f for f in fleet.run(330).of(Finding) if f.code == "restart-loop"]
+    assert fleet.pages() == [("JvmRestartLoop", "warning", "restart-loop")]
+    assert loops[-1].evidence["restarts"] > loops[0].evidence["restarts"]
+
+
+def test_a_dead_jvm_s_alert_goes_on_saying_that_it_ran_out_of_memory():
+    fleet = Fleet(Jvm(leaking(180), end=185, last_words=OUT_OF_MEMORY))
+    assert fleet.run(900).samples("gcstream_alert_evidence", code="out-of-memory", figure="effect")
+
+
 def test_a_host_s_alert_goes_to_each_owner():
     jvms = (Jvm(loaded(8000), every=10, app=app) for app in ("kafka-1", "spark"))
     alerts = Fleet(*jvms, policy=TEAMS).run(400).samples("gcstream_alert", scope="host")

@@ -199,6 +199,8 @@ def _new(
 
 def _continued(alert: Alert, fresh: Alert, policy: Policy, now: float) -> Alert:
     evidence = {code: new or alert.evidence.get(code, {}) for code, new in fresh.evidence.items()}
+    if "silent-jvm" in evidence:  # a dead JVM's findings clear, and its alert stays
+        evidence = {code: old for code, old in alert.evidence.items() if code in DEATHS} | evidence
     kept = replace(alert, cause=fresh.cause, evidence=evidence, jvms=fresh.jvms, seen_at=now)
     # A JVM that restarts leaks as before, but has not been recorded yet.
     kept.method = (fresh.method or alert.method) if "memory-leak" in evidence else None

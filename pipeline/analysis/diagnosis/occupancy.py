@@ -17,6 +17,7 @@ CLEARING_POINTS = 5
 ROOMY_PERCENT = 50  # a heap that is emptier has room in every generation
 THRASHING_PERCENT = 65  # crowded too, if full collections are frequent
 HOPELESS_PERCENT = 85
+SHENANDOAH_PERCENT = 95  # it keeps the rest of the heap for evacuation
 DYING_SECONDS = 30
 UNWINDING_SECONDS = 3  # the thread that gets the error may let go of its data before it is logged
 
@@ -150,4 +151,5 @@ def _crowded_percent(context: RuleContext) -> float:
 
 
 def _filled_percent(context: RuleContext) -> float:
-    return (_crowded_percent(context) + 100) / 2
+    usable = SHENANDOAH_PERCENT if context.setup.collector == "Shenandoah" else 100
+    return (_crowded_percent(context) + usable) / 2

@@ -22,6 +22,7 @@ SLACK_SECONDS = 15  # last words may be dated by their arrival
 GONE_SECONDS = 60  # a run that said nothing of its end is taken to have ended after this silence
 BACK_OFF_SECONDS = 360  # Kubernetes waits up to five minutes, and then the JVM must start
 START_SCRIPT_SECONDS = 10
+CRON_SECONDS = 3  # by which the start of a scheduled job varies
 # gc-4711.log, by %p since JDK 9. If it is a port, its JVMs overlap, and so make no loop.
 _PID = re.compile(r"(?<!\d)\d{3,7}(?=\D*\.(?:log|txt)$)")
 
@@ -120,10 +121,19 @@ def judge_restarts(
         # A start script may run tools such as keytool, whose exits a plain log does not show.
         lives_on = not _is_over(chain[-1], now) or chain[-1].last - (chain[-1].start or 0) > span
         is_script = span < START_SCRIPT_SECONDS and lives_on
-        is_job = all((run.exited or is_script) and not run.trouble for run in chain[:-1])
+        is_job = (is_script or _is_scheduled(chain)) and not any(run.trouble for run in chain[:-1])
         verdict = Verdict("restart-loop", "info" if is_job else "warning", {**evidence}, cause)
         is_slowed = len(chain) <= policy.of(chain[0].labels).thresholds.repeats
         yield FleetFinding(row, looping[row] if is_slowed else verdict, chain[-1])
+
+
+def _is_scheduled(chain: Sequence[RunSummary]) -> bool:
+    """A JVM logs its exit after an exception or SIGTERM too. But cron starts one on the minute."""
+    return all(
+        run.exited
+        and abs(math.remainder((later.start or 0) - (run.start or 0), 60)) <= CRON_SECONDS
+        for run, later in pairwise(chain)
+    )
 
 
 def _succession(runs: list[RunSummary], now: float) -> list[RunSummary]:

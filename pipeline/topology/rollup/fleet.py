@@ -87,7 +87,8 @@ class FleetRules:
             code in self._policy.of(row.labels).muted_codes(now),
         )
         is_same = known and (known.severity, known.muted) == (verdict.severity, is_muted)
-        if known and is_same and (now - known.clock < RESEND_SECONDS or known.severity == "info"):
+        is_deploy = verdict.severity == "info" and code in OF_SILENCE  # a fleet has thousands
+        if known and is_same and (now - known.clock < RESEND_SECONDS or is_deploy):
             return
         if not known and len(self._open) >= MAX_EPISODES / (2 if verdict.severity == "info" else 1):
             self._counts["evictions", "fleet"] += 1

@@ -69,6 +69,12 @@ def test_an_end_after_the_worst_is_over_is_no_death(found, texts):
     assert "out-of-memory" not in graded(found([*collections(texts), EXIT]))
 
 
+def test_shenandoah_runs_out_of_memory_with_its_reserve_unused(found):
+    texts = ["Pause Full 968M->966M(1024M) 90.000ms"] * 9
+    findings = found([*collections(texts, collector="Shenandoah"), EXIT])
+    assert "out-of-memory" in {finding.code for finding in findings}
+
+
 def test_a_log_that_only_stops_says_nothing_of_a_death(found):
     assert "out-of-memory" not in graded(found(collections(TOO_SMALL)))
 
