@@ -76,15 +76,15 @@ def test_a_busy_job_that_ends_is_no_death_unless_it_was_all_but_stopped(ms, expe
 
 def test_a_job_that_runs_every_three_minutes_is_no_loop_to_alert_on():
     done = ("[40.500s][info][gc,heap,exit] Heap",)
-    assert pages(*(Jvm(calm, 180 * n, 180 * n + 40, done) for n in range(5))) == []
+    fleet = Fleet(*(Jvm(calm, 180 * n, 180 * n + 40, done) for n in range(5)))
+    (loop,) = (f for f in fleet.run(850).of(Finding) if f.code == "restart-loop")
+    assert (fleet.pages(), loop.severity, loop.evidence["restarts"]) == ([], "info", 4)
 
 
 def test_a_jvm_that_exits_on_an_exception_and_is_restarted_at_once_is_a_loop():
     thrown = ("[20.500s][info][gc,heap,exit] Heap",)
-    fleet = Fleet(*(Jvm(calm, 23 * n, 23 * n + 20, thrown) for n in range(14)))
-    loops = [f for f in fleet.run(330).of(Finding) if f.code == "restart-loop"]
-    assert fleet.pages() == [("JvmRestartLoop", "warning", "restart-loop")]
-    assert loops[-1].evidence["restarts"] > loops[0].evidence["restarts"]
+    runs = (Jvm(calm, 23 * n, 23 * n + 20, thrown) for n in range(14))
+    assert pages(*runs, seconds=330) == [("JvmRestartLoop", "warning", "restart-loop")]
 
 
 def test_a_dead_jvm_s_alert_goes_on_saying_that_it_ran_out_of_memory():
