@@ -79,6 +79,7 @@ class RunAnalysis:
         self.totals.cover(coverage)
         if not coverage.concurrent:  # it only came out with the first cycle
             self.totals.load.conc_had_seconds = self.totals.load.conc_lost_seconds = 0.0
+            self.totals.concurrent_cpu_seconds = None
 
     def as_json(self) -> dict[str, Any]:
         jvm = asdict(self.run.record())

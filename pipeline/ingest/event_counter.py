@@ -211,15 +211,15 @@ class EventCounter:
         run.counted.remember(digest, position, self._kept_hashes)
 
     def _fill_in_cpu(self, event: Event, run: Run) -> None:
-        if event.concurrent_cpu_seconds is None:
+        if run.setup.hides_concurrent_time and not event.concurrent_cpu_seconds:
+            # A cycle's CPU is that of its phases, and the log has none.
+            event.concurrent_cpu_seconds = None
+        elif event.concurrent_cpu_seconds is None:
             if (event.workers or 0) > run.most_workers:
                 run.most_workers, self._coverage = event.workers or 0, None
             workers = event.workers or run.concurrent_workers()
             paused_seconds = event.phase_seconds.get(PAUSED, 0) if event.phase_seconds else 0
             event.concurrent_cpu_seconds = (event.duration_seconds - paused_seconds) * workers
-        elif run.setup.hides_concurrent_time and not event.concurrent_cpu_seconds:
-            # A cycle's CPU is that of its phases, and the log has none.
-            event.concurrent_cpu_seconds = None
 
     def _add(self, event: Event, ended: EndTime, position: float | None, run: Run) -> None:
         cursor, kind, spans = self.cursor, event.kind, []

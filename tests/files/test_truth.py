@@ -7,6 +7,7 @@ import pytest
 from pipeline.files.logs import group_logs
 from pipeline.files.reading import LogSet
 from tests.support.corpus import analyzed, corpus
+from tests.support.logs import cycles, text
 
 CASES = corpus()
 # The README's two cases where JFR counts other stops than the log shows.
@@ -142,3 +143,8 @@ def test_concurrent_cpu(case):
         ratio = (case.summary["concurrent_cpu_seconds"] - coalescing) / truth
         low, high = UNDER_PRESSURE.get(case.name, CONCURRENT[case.collector])
         assert low <= ratio <= high
+
+
+def test_cycles_with_no_duration_take_an_unknown_cpu(tmp_path):
+    (path := tmp_path / "gc.log").write_text(text(cycles(range(1, 9))))
+    assert analyzed([path])["summary"]["concurrent_cpu_seconds"] is None

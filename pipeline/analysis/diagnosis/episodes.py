@@ -84,6 +84,8 @@ class Episodes(Struct, array_like=True):
                 episode.facts += verdict.facts
             self.clear(code, changes, clock)
             return
+        if episode and code in LASTING and "ran_out" in {*episode.facts} - {*verdict.facts}:
+            return  # the error has only freed the heap
         before = self.recent.get(code)
         if episode is None and before and clock - before.clock <= REOPENING_SECONDS:
             episode = self.open[code] = self.recent.pop(code)

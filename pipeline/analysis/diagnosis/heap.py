@@ -150,7 +150,8 @@ class HeapRules(Struct, array_like=True):
         needed = min(heap, max(HEAP_PER_LIVE * self.growth.used_bytes, SMALLEST_OVERSIZED_BYTES))
         if context.collects_concurrently:  # their young cycles leave garbage that rises as steadily
             needed = heap
-        least_bytes = (needed * context.thresholds.leak_growth_percent + heap * garbage) / 100
+        committed = context.capacity_bytes or heap
+        least_bytes = (needed * context.thresholds.leak_growth_percent + committed * garbage) / 100
         fitted = self.growth.steady_rise(least_bytes, context, proven_since)
         is_full = self.occupancy.crowded or self.occupancy.ran_out
         climb = self._climb(limit, is_filled, context) if limit and is_full else None

@@ -17,6 +17,7 @@ CLEARING_POINTS = 5
 ROOMY_PERCENT = 50  # a heap that is emptier has room in every generation
 THRASHING_PERCENT = 65  # crowded too, if full collections are frequent
 HOPELESS_PERCENT = 85
+OVERFLOWING_PERCENT = 98
 SHENANDOAH_PERCENT = 95  # it keeps the rest of the heap for evacuation
 DYING_SECONDS = 30
 UNWINDING_SECONDS = 3  # the thread that gets the error may let go of its data before it is logged
@@ -61,6 +62,10 @@ class Occupancy(Struct, array_like=True):
             # It may yet grow, into what the young one leaves. The log omits one survivor space.
             young = (point.capacity_bytes or limit) - old.capacity_bytes
             self.old_room_bytes = max(old.capacity_bytes, limit - 1.5 * young)
+            # But if it has overflowed, it would have. Parallel then shrinks the young one in vain.
+            is_full = 100 * old.after_bytes >= OVERFLOWING_PERCENT * old.capacity_bytes
+            if is_full and point.used_bytes > old.capacity_bytes and not has_grown:
+                self.old_room_bytes = old.capacity_bytes
             if context.setup.heap_max_bytes or not has_grown:
                 percent = max(percent, 100 * min(old.after_bytes / self.old_room_bytes, 1))
         shown = heap_percent if point.capacity_bytes or not old else None

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from pipeline.analysis.diagnosis.leak import GrowthRule, growth_verdict
 from pipeline.analysis.diagnosis.live_set import LiveSetPoint
-from pipeline.analysis.diagnosis.occupancy import Fullness
+from pipeline.analysis.diagnosis.occupancy import OVERFLOWING_PERCENT, Fullness
 from pipeline.analysis.diagnosis.rule import RuleContext, Verdict
 from pipeline.model.event import Usage
 from pipeline.model.sample import Pool, Sample
@@ -23,10 +23,14 @@ class PoolRules(Struct, array_like=True):
     counts: tuple[float | None, float | None] = (None, None)  # jstat's latest YGC and FGC
 
     def has_collected_old(self, sample: Sample) -> bool:
-        """And nothing else. JDK 8's jstat can't tell a full collection from a pause of CMS."""
+        """JDK 8's jstat can't tell a full collection from a pause of CMS.
+
+        So no young one may have come since, unless it found no room to promote.
+        """
         young, full = self.counts
         self.counts = sample.columns.get("YGC"), sample.columns.get("FGC")
-        return full is not None and self.counts[0] == young and self.counts[1] != full
+        is_latest = self.counts[0] == young or (old_percent(sample) or 0) >= OVERFLOWING_PERCENT
+        return full is not None and self.counts[1] != full and is_latest
 
     def live_set(self, sample: Sample, after_full: bool, clock: float) -> LiveSetPoint | None:
         """The old generation, in the first sample after it was collected."""
@@ -38,7 +42,8 @@ class PoolRules(Struct, array_like=True):
         if not after_full and (before is None or used >= before):
             return None
         room = _sum(pool.max_bytes for pool in old)
-        if room is None and (old_percent(sample) or 0) >= FULL_PERCENT:
+        # ZGC has no full collections, and gives back what it does not use.
+        if room is None and after_full and (old_percent(sample) or 0) >= FULL_PERCENT:
             room = _sum(pool.committed_bytes for pool in old)  # it would have grown if it could
         return LiveSetPoint(clock, used, Usage(before, used, room))
 

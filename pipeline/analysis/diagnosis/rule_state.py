@@ -140,9 +140,10 @@ class RuleState(Struct, omit_defaults=True):
         is_collected = pools.has_collected_old(sample) or fulls > 0
         verdicts = list(pools.judge(sample, context))
         repeats = context.thresholds.repeats_for(SAMPLED_EXTRA_REPEATS)
-        if point := pools.live_set(sample, is_collected, context.clock):
-            if context.heap_limit_bytes:
-                self.heap.marks.add(point.clock, point.used_bytes, context.heap_limit_bytes)
+        point = pools.live_set(sample, is_collected, context.clock)
+        if context.heap_limit_bytes and pools.old_bytes is not None:
+            self.heap.marks.add(context.clock, pools.old_bytes, context.heap_limit_bytes)
+        if point:
             verdicts += self.heap.see(point, repeats, context)
         elif is_collected and (fullness := sizeless_fullness(sample, context.clock)):
             verdicts += filter(None, [self.heap.occupancy.see(fullness, repeats, context)])

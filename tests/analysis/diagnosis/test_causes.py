@@ -114,6 +114,27 @@ def test_a_leak_s_time_left_is_until_the_old_generation_is_full(found):
     assert (leak.severity, leak.evidence["seconds_to_exhaustion"]) == ("critical", 5 * 700)
 
 
+def test_parallel_s_old_generation_is_full_however_small_the_young_one_has_become(found):
+    flags = "CommandLine flags: -XX:MaxHeapSize=536870912 -XX:+PrintGCDetails -XX:+UseParallelGC"
+    stuck = (
+        "[Full GC (Ergonomics) [PSYoungGen: 54272K->54270K(60928K)] "
+        "[ParOldGen: 349690K->349690K(349696K)] 403962K->403960K(410624K), 0.0300000 secs]"
+    )
+    root, *_ = found([flags, *(f"{n}.000: {stuck}" for n in range(1, 6))])
+    assert (root.code, root.evidence["full_percent"] > 99) == ("heap-exhausted", True)
+
+
+def test_a_collection_after_the_error_does_not_excuse_the_leak(found):
+    climb = [full(100 + 10 * n) for n in range(92)] + [full(1015)] * 3
+    root, *_ = found([*collections(climb), TERMINATING, line(95, 96, full(150))])
+    assert (root.code, root.severity) == ("memory-leak", "critical")
+
+
+def test_g1_s_garbage_is_a_share_of_the_heap_that_it_has_committed(found):
+    texts = (f"Pause Full (System.gc()) 400M->{180 + 3 * n}M(420M) 9.000ms" for n in range(30))
+    assert "memory-leak" in roots(found(collections(texts, every=60)))
+
+
 def test_garbage_that_was_promoted_before_an_overload_is_no_leak(found):
     def cycle(at):
         return [parallel(at + 60 * n, 320 + 80 * n, 400 + 80 * n) for n in range(20)]

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.corpus import analyzed
+from tests.support.findings import roots
 from tests.support.sampled import profiled
 
 MIB = 2**20
@@ -72,3 +73,24 @@ def test_a_leak_in_jstat_s_rows(found):
     leak = found([title, *rows])["memory-leak"]
     assert (leak.source, leak.severity) == ("jstat", "warning")
     assert leak.evidence["growth_bytes_per_second"] == pytest.approx(5 * MIB / 60, rel=0.02)
+
+
+def old_generation(rows):
+    """Of jstat -gc -t, from each row's OC and OU in MiB, and its YGC and FGC."""
+    yield "Timestamp S0C S1C S0U S1U EC EU OC OU MC MU YGC YGCT FGC FGCT GCT"
+    for n, (size, used, young, full) in enumerate(rows, 1):
+        sizes = f"512.0 512.0 0.0 0.0 40960.0 {n}.0 {1024 * size}.0 {1024 * used:.1f} 9.0 9.0"
+        counters = f"{young} {young / 1e3:.3f} {full} {full / 1e3:.3f} {(young + full) / 1e3:.3f}"
+        yield f"{2 * n}.0 {sizes} {counters}"
+
+
+@pytest.mark.parametrize("futile_young", [0, 3], ids=["Parallel", "CMS"])
+def test_jstat_shows_a_climb_to_a_heap_that_is_first_collected_when_full(futile_young, found):
+    climb = [(200, 20 + 3 * n, n, 0) for n in range(60)]
+    stuck = [(200, 199.9, 60 + futile_young * n, 5 * n) for n in range(1, 9)]
+    assert roots(found(old_generation(climb + stuck)).values()) == {"memory-leak"}
+
+
+def test_a_heap_that_gives_back_what_it_does_not_use_is_not_full(found):
+    rows = ((200 if n else 400, 199 - n % 2, n, 0) for n in range(40))
+    assert found(old_generation(rows)) == {}
