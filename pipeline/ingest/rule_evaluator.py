@@ -92,7 +92,7 @@ class RuleEvaluator:
         critical = [e for e in rules.episodes.open.values() if e.severity == "critical"]
         if critical and self._observed_seconds() < self.context.thresholds.min_observed_seconds:
             ignored.update(_OF_A_BUSY_START)
-        grave = (e for e in critical if e.code not in ignored)
+        grave = (e for e in critical if e.code not in ignored and not _was_requested(e))
         if self.run.exited:  # a JVM that ran out of memory has the same last lines as any other
             grave = (e for e in grave if e.code == "out-of-memory")
         rules.trouble = next((episode.caused_by or episode.code for episode in grave), None)
@@ -144,6 +144,11 @@ class RuleEvaluator:
         rules.move_to(position, bool(self.run.by_uptime), self.context, self.changes)
         self.newest, rules.wall = timed, wall
         return True
+
+
+def _was_requested(episode: Episode) -> bool:
+    """One such pause, as for a heap dump, shows no trouble. The JVM may well idle after it."""
+    return episode.caused_by == "explicit-gc" and episode.evidence.get("count") == 1
 
 
 def diagnose(result: ParseResult, policy: Policy, labels: Labels) -> Iterable[RuleEvaluator]:

@@ -87,6 +87,34 @@ def test_a_jvm_that_exits_on_an_exception_and_is_restarted_at_once_is_a_loop():
     assert pages(*runs, seconds=330) == [("JvmRestartLoop", "warning", "restart-loop")]
 
 
+def test_a_job_whose_log_has_no_exit_and_that_is_late_at_times_is_no_loop():
+    starts = (300 * n + late for n, late in enumerate([1, 2, 6, 2, 1, 2, 3, 1, 7, 2]))
+    fleet = Fleet(*(Jvm(calm, start, start + 20, every=5) for start in starts))
+    fleet.run(3000, step=10)
+    assert fleet.pages() == []
+
+
+def test_a_loop_whose_back_off_has_grown_to_whole_minutes_is_no_job():
+    starts = accumulate((2 + min(10 * 2**n, 298) for n in range(12)), initial=0)
+    thrown = ("[2.050s][info][gc,heap,exit] Heap",)
+    fleet = Fleet(*(Jvm(calm, start, start + 2, thrown, pod="a") for start in starts))
+    assert fleet.run(2400, step=10).firing() == [("JvmRestartLoop", "warning")]
+
+
+def test_a_loop_that_has_been_mended_raises_no_further_alert():
+    runs = [Jvm(leaking(10), 14 * n, 14 * n + 11, OUT_OF_MEMORY) for n in range(6)]
+    fleet = Fleet(*runs, Jvm(calm, 90, every=10))
+    fleet.run(1200, step=5)
+    assert [name for name, _, _ in fleet.pages()] == ["JvmOutOfMemory"]
+
+
+def test_a_jvm_that_idles_after_a_heap_dump_has_not_died():
+    dump = full(100, 12_000, "Heap Dump Initiated GC")
+    fleet = Fleet(Jvm(lambda uptime: dump if uptime == 900 else young(), end=905, every=20))
+    assert fleet.run(2000, step=10).firing() == []
+    assert "JvmDiedInTrouble" not in [name for name, _, _ in fleet.pages()]
+
+
 def test_a_dead_jvm_s_alert_goes_on_saying_that_it_ran_out_of_memory():
     fleet = Fleet(Jvm(leaking(180), end=185, last_words=OUT_OF_MEMORY))
     assert fleet.run(900).samples("gcstream_alert_evidence", code="out-of-memory", figure="effect")

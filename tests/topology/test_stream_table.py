@@ -109,14 +109,16 @@ def test_many_new_jvms_that_seldom_collect_all_come_to_stay(monkeypatch):
 def test_a_retired_jvm_that_hangs_in_its_next_pause_alerts(monkeypatch, is_live, restarting):
     monkeypatch.setattr(parse, "MAX_DEAD_STREAMS", 1)
     log = collections([young()] * 20)
-    *values, beginning, end = filebeat([*log, PAUSE_BEGINS, line(20, 220, full(ms=120_000))])
+    log += PAUSE_BEGINS, line(20, 220, full(ms=120_000)), line(21, 620, young())
+    *values, beginning, end, later = filebeat(log)
     stages = Stages(T0 + 20 if is_live else T0 + DAY, restarting=restarting).send(values)
     invent(stages.wait(2), 1).wait(78)
     assert "node-1" not in in_use(stages)
     stages.send([beginning]).restarting = False  # the fleet's rules need some seconds in a row
     assert stages.wait(120).firing() == [("JvmHungInGc", "critical")] * is_live
-    assert ("JvmHungInGc", "critical") not in stages.send([end]).wait(900).firing()
-    assert [pause.host for pause in stages.pauses()].count("node-1") == 21
+    assert stages.send([end]).wait(280).firing() == [("JvmHungInGc", "critical")] * is_live
+    assert stages.wait(120).send([later]).wait(900).firing() == []
+    assert [pause.host for pause in stages.pauses()].count("node-1") == 22
 
 
 @pytest.mark.parametrize("fingerprint", [True, False])

@@ -1,4 +1,4 @@
-"""Trouble ends by evidence, never by silence."""
+"""An alert keeps firing when its JVM stops logging, because the JVM may be dead."""
 
 import pytest
 

@@ -123,6 +123,7 @@ groups:
                 {{- else if eq .Labels.figure "worst_seconds" }} The worst {{ .Labels.code }} took {{ humanizeDuration .Value }}.
                 {{- else if eq .Labels.figure "silent_seconds" }} The log has been silent for {{ humanizeDuration .Value }}.
                 {{- else if eq .Labels.figure "restarts" }} The JVM was restarted {{ .Value }} times.
+                {{- else if eq .Labels.figure "likely" }} An OutOfMemoryError is likely, though none was logged.
                 {{- end }}
               {{- end }}
               {{- with $effects }} This led to {{ reReplaceAll ", ([^,]+)$" " and $1" . }}.{{ end }}

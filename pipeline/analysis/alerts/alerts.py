@@ -74,6 +74,9 @@ class Alert(Struct, array_like=True, tag="a"):
             return False
         if incident.symptom in DEATHS and is_peer and incident.symptom not in self.evidence:
             return False
+        is_one_pause = incident.evidence.get("long-pause", {}).get("count") == 1
+        if self.symptom == "hung-in-gc" and is_one_pause and not is_peer:
+            return True  # that pause has ended at last
         return self.cause in incident.evidence or self.symptom in incident.evidence
 
 

@@ -116,7 +116,10 @@ def _of_run(run: RunSummary, more: list[_Member], policy: Policy, now: float) ->
             is_mild = (run.load_percent or 0) < 2 * rules.thresholds.critical_load_percent
             may_be_done = (cause, symptom) == ("high-gc-load", "silent-jvm") and is_mild
             method = run.method if "memory-leak" in evidence else None
-            yield incident._replace(only_prolongs=may_be_done, method=method)
+            has_recovered = (
+                symptom == "restart-loop" and run.last - (run.start or 0) > HORIZON_SECONDS
+            )
+            yield incident._replace(only_prolongs=may_be_done or has_recovered, method=method)
 
 
 def _alert_severity(member: _Member, run: RunSummary, limits: Thresholds) -> Severity | None:

@@ -31,9 +31,13 @@ class Climb(NamedTuple):
 
 class LowWaterMarks(Struct, array_like=True):
     marks: list[Mark] = []  # ascending in both
+    latest: Mark = (0.0, 0)
 
     def add(self, clock: float, used_bytes: int, limit_bytes: int) -> None:
         marks, step, since = self.marks, STEP_SHARE * limit_bytes, clock
+        if marks and self.latest[0] > marks[-1][0] and used_bytes - self.latest[1] >= step:
+            self._mark_level_before_jump(step)
+        self.latest = clock, used_bytes
         while marks and marks[-1][1] > used_bytes:
             since, _ = marks.pop()
         if not marks or used_bytes - marks[-1][1] >= (step if since == clock else step / 2):
@@ -51,6 +55,13 @@ class LowWaterMarks(Struct, array_like=True):
             if min(rises) >= LEAST_SHARE_OF_A_THIRD * (high - low):
                 return Climb(since, until, high - low)
         return None
+
+    def _mark_level_before_jump(self, step: float) -> None:
+        """Or the jump would pass for a climb since the mark before. One for each level will do."""
+        marks = self.marks
+        if len(marks) > 1 and marks[-1][1] - marks[-2][1] < step / 2:
+            marks.pop()
+        marks.append(self.latest)
 
 
 def _level(marks: list[Mark], time: float) -> float:

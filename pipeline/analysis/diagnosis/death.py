@@ -8,10 +8,17 @@ from pipeline.analysis.diagnosis.rule import Evidence, RuleContext, Verdict
 from pipeline.model.event import Event
 
 ROOM_PERCENT = 70
+LAST_DITCH = "Last ditch collection"
+
+_METASPACE = "metaspace-pressure"
+_OF_FALLING_BEHIND = (
+    *("frequent-full-gc", "allocation-stall", "evacuation-failure", "degenerated-gc"),
+    *("concurrent-mode-failure", "promotion-failure"),
+)
 
 # By an error's message: the fact that words it, and the finding that would explain it.
 _OUTSIDE_THE_HEAP = {
-    "Metaspace": ("metaspace", "metaspace-pressure"),
+    "Metaspace": ("metaspace", _METASPACE),
     "Direct buffer memory": ("direct", "direct-memory-growth"),
     "Native thread": ("threads", None),
     "Native memory": ("native", None),
@@ -19,14 +26,21 @@ _OUTSIDE_THE_HEAP = {
 }
 
 
-def reported(event: Event, heap: HeapRules, context: RuleContext) -> Iterator[Verdict]:
+def shown_by(event: Event, heap: HeapRules, context: RuleContext) -> Iterator[Verdict]:
+    if "out-of-memory" in (event.failures or ()):
+        yield from _reported(event, heap, context)
+    elif event.cause == LAST_DITCH:
+        yield from _after_last_ditch(event, context)
+
+
+def _reported(event: Event, heap: HeapRules, context: RuleContext) -> Iterator[Verdict]:
     occupancy = heap.occupancy
     events = (event.sequence,) if event.sequence else ()
     cause = event.cause if event.kind == "failure" else None
     if cause in _OUTSIDE_THE_HEAP:
         fact, suspect = _OUTSIDE_THE_HEAP[cause]
-        if fact == "metaspace" and suspect and suspect not in context.open_codes:
-            yield Verdict(suspect, "warning", facts=("ran_out",), events=events)
+        if suspect == _METASPACE:
+            yield from _full_metaspace(events, context)
     elif _has_room(occupancy, context):
         fact, suspect = "with_room", "gclocker-starvation"
     elif occupancy.after_bytes is None and occupancy.latest is None and event.kind == "failure":
@@ -42,10 +56,33 @@ def likely(how: str, heap: HeapRules, context: RuleContext) -> Iterator[Verdict]
     occupancy = heap.occupancy
     may_be_idle = how == "fell_silent" and not occupancy.crowded
     is_known = occupancy.ran_out or "out-of-memory" in context.open_codes
-    if occupancy.is_dying(context) and not (is_known or may_be_idle):
+    if occupancy.is_dying(context) and not (
+        is_known or may_be_idle or _kept_up(occupancy, context)
+    ):
         yield from heap.run_out(context)
         evidence, events = _sizes(occupancy, context) | {"likely": 1}, occupancy.events(context)
         yield Verdict("out-of-memory", "critical", evidence, "heap-exhausted", (how,), events)
+
+
+def _after_last_ditch(event: Event, context: RuleContext) -> Iterator[Verdict]:
+    """Up to JDK 8, the log has no word of the error that follows if it frees nothing."""
+    sizes, events = event.metaspace, (event.sequence,) if event.sequence else ()
+    if sizes and sizes.before_bytes and (sizes.after_bytes or 0) >= sizes.before_bytes:
+        yield from _full_metaspace(events, context)
+        facts = "metaspace", "last_ditch"
+        yield Verdict("out-of-memory", "critical", {"likely": 1}, _METASPACE, facts, events)
+
+
+def _full_metaspace(events: tuple[int, ...], context: RuleContext) -> Iterator[Verdict]:
+    if _METASPACE not in context.open_codes:
+        yield Verdict(_METASPACE, "warning", facts=("ran_out",), events=events)
+
+
+def _kept_up(occupancy: Occupancy, context: RuleContext) -> bool:
+    """A tight heap works for as long as concurrent cycles make room in time."""
+    deadly = occupancy.last_deadly
+    has_failed = any(code in context.open_codes for code in _OF_FALLING_BEHIND)
+    return bool(deadly and deadly.is_concurrent and not has_failed)
 
 
 def _has_room(occupancy: Occupancy, context: RuleContext) -> bool:

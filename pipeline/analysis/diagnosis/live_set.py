@@ -19,6 +19,7 @@ class LiveSetPoint(NamedTuple):
     whole: bool = True  # false after a young cycle, which leaves the old generation's garbage
     before_bytes: int | None = None
     event: int | None = None
+    is_concurrent: bool = False  # the application ran on meanwhile
 
 
 class LiveSetEstimator(Struct, array_like=True):
@@ -68,7 +69,7 @@ class LiveSetEstimator(Struct, array_like=True):
 
     def _take(self) -> LiveSetPoint | None:
         lowest, self.lowest = self.lowest, None
-        return LiveSetPoint(*lowest) if lowest else None
+        return LiveSetPoint(*lowest, is_concurrent=True) if lowest else None
 
 
 _LAST_STEPS = (
@@ -83,4 +84,6 @@ def _of_zgc(event: Event, after: int | None, clock: float) -> LiveSetPoint | Non
     if after is None or event.heap is None or not event.name.endswith(" Collection"):
         return None
     whole = event.name != "Minor Collection"
-    return LiveSetPoint(clock, after, whole=whole, before_bytes=event.heap.before_bytes)
+    return LiveSetPoint(
+        clock, after, whole=whole, before_bytes=event.heap.before_bytes, is_concurrent=True
+    )

@@ -34,6 +34,7 @@ class Fullness(Struct, array_like=True, frozen=True):
     live_bytes: int | None = None
     event: int | None = None
     was_futile: bool = False  # it freed next to nothing
+    is_concurrent: bool = False
 
 
 class Occupancy(Struct, array_like=True):
@@ -71,7 +72,15 @@ class Occupancy(Struct, array_like=True):
         shown = heap_percent if point.capacity_bytes or not old else None
         freed = (point.before_bytes or math.inf) - point.used_bytes
         was_futile = heap_percent >= ROOMY_PERCENT and 100 * freed < limit
-        return Fullness(point.clock, percent, shown, point.used_bytes, point.event, was_futile)
+        return Fullness(
+            point.clock,
+            percent,
+            shown,
+            point.used_bytes,
+            point.event,
+            was_futile,
+            point.is_concurrent,
+        )
 
     def see(self, fullness: Fullness, repeats: float, context: RuleContext) -> Verdict | None:
         self.latest, threshold = fullness, _crowded_percent(context)

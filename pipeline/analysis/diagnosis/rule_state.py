@@ -123,8 +123,8 @@ class RuleState(Struct, omit_defaults=True):
             self._see_collection(event, context, verdicts)
         if kind != "safepoint" and not context.has_small_heap:
             self.heap.totals.add(event, self.wall or self.clock, observed_seconds, coverage)
-        if event.failures and "out-of-memory" in event.failures:
-            verdicts += death.reported(event, self.heap, context)
+        if event.failures or event.cause == death.LAST_DITCH:
+            verdicts += death.shown_by(event, self.heap, context)
         if verdicts or context.clock - self.load_rules.judged_at >= 1:
             self._conclude(verdicts, "log", context, changes)
 

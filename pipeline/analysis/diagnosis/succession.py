@@ -22,7 +22,8 @@ SLACK_SECONDS = 15  # last words may be dated by their arrival
 GONE_SECONDS = 60  # a run that said nothing of its end is taken to have ended after this silence
 BACK_OFF_SECONDS = 360  # Kubernetes waits up to five minutes, and then the JVM must start
 START_SCRIPT_SECONDS = 10
-CRON_SECONDS = 3  # by which the start of a scheduled job varies
+CRON_SECONDS = 2  # by which the start of a scheduled job varies
+SCHEDULED_SHARE = 0.75  # of its starts. The others may be late.
 # gc-4711.log, by %p since JDK 9. If it is a port, its JVMs overlap, and so make no loop.
 _PID = re.compile(r"(?<!\d)\d{3,7}(?=\D*\.(?:log|txt)$)")
 
@@ -94,7 +95,8 @@ def judge_restarts(
 ) -> Iterator[FleetFinding]:
     """Runs with names of their own are jobs or replicas, unless they die for want of memory.
 
-    One restart keeps up a verdict of `looping`, since Kubernetes makes the restarts ever rarer.
+    One restart keeps up a verdict of `looping`, since Kubernetes makes the restarts ever rarer,
+    and at last five minutes apart, like those of a scheduled job.
     """
     series: dict[tuple[SeriesKey, str | None], list[RunSummary]] = defaultdict(list)
     for run in fleet:
@@ -121,19 +123,19 @@ def judge_restarts(
         # A start script may run tools such as keytool, whose exits a plain log does not show.
         lives_on = not _is_over(chain[-1], now) or chain[-1].last - (chain[-1].start or 0) > span
         is_script = span < START_SCRIPT_SECONDS and lives_on
-        is_job = (is_script or _is_scheduled(chain)) and not any(run.trouble for run in chain[:-1])
+        is_failing = row in looping or any(run.trouble for run in chain[:-1])
+        is_job = not is_failing and (is_script or _is_scheduled(chain))
         verdict = Verdict("restart-loop", "info" if is_job else "warning", {**evidence}, cause)
         is_slowed = len(chain) <= policy.of(chain[0].labels).thresholds.repeats
         yield FleetFinding(row, looping[row] if is_slowed else verdict, chain[-1])
 
 
 def _is_scheduled(chain: Sequence[RunSummary]) -> bool:
-    """A JVM logs its exit after an exception or SIGTERM too. But cron starts one on the minute."""
-    return all(
-        run.exited
-        and abs(math.remainder((later.start or 0) - (run.start or 0), 60)) <= CRON_SECONDS
-        for run, later in pairwise(chain)
-    )
+    """Most began at one second of the minute. An exit says nothing: an exception logs one too."""
+    starts = [run.start or 0.0 for run in chain]
+    alike = (sum(abs(math.remainder(a - b, 60)) <= CRON_SECONDS for a in starts) for b in starts)
+    are_apart = all(later - start > 30 for start, later in pairwise(starts))
+    return are_apart and max(alike) >= SCHEDULED_SHARE * len(starts)
 
 
 def _succession(runs: list[RunSummary], now: float) -> list[RunSummary]:

@@ -76,6 +76,7 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         *_sized(
             "{with_room}An allocation failed with an OutOfMemoryError though the heap had room"
         ),
+        "{last_ditch}A last-ditch collection freed no metaspace, so the JVM likely ran out of it.",
         "{metaspace}The JVM ran out of metaspace.",
         "{direct}The JVM ran out of memory for direct buffers.",
         "{threads}The JVM could not start another thread, and threw an OutOfMemoryError.",

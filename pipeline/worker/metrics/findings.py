@@ -17,7 +17,7 @@ from pipeline.worker.metrics.jvms import labels_of
 # Those of a finding's figures that an alert's description quotes.
 QUOTED_FIGURES = (
     *("growth_bytes_per_second", "seconds_to_exhaustion", "full_percent", "gc_tot_load"),
-    *("silent_seconds", "restarts"),
+    *("silent_seconds", "restarts", "likely"),
 )
 _WITH_A_WORST = ("long-pause", "long-stop", "slow-safepoint", "allocation-stall")
 

@@ -75,6 +75,38 @@ def test_shenandoah_runs_out_of_memory_with_its_reserve_unused(found):
     assert "out-of-memory" in {finding.code for finding in findings}
 
 
+@pytest.mark.parametrize("has_stalled", [False, True])
+def test_concurrent_cycles_in_a_tight_heap_are_no_death_while_they_keep_up(has_stalled, found):
+    cycle = "Major Collection (Allocation Rate) 1010M(99%)->985M(96%) 0.050s"
+    stalls = ["Allocation Stall (main) 500.000ms"] * 3 * has_stalled
+    findings = found(
+        [*collections([cycle] * 5 + stalls + [cycle], collector="The Z Garbage Collector"), EXIT]
+    )
+    assert ("out-of-memory" in {finding.code for finding in findings}) == has_stalled
+
+
+@pytest.mark.parametrize(("after", "has_run_out"), [(20480, True), (9000, False)])
+def test_a_last_ditch_collection_that_frees_no_metaspace_is_likely_its_end(
+    after, has_run_out, found
+):
+    findings = found(
+        [
+            "9.000: [Full GC (Last ditch collection) [PSYoungGen: 0K->0K(9216K)] "
+            "[ParOldGen: 900K->900K(20480K)] 900K->900K(29696K), "
+            f"[Metaspace: 20480K->{after}K(1069056K)], 0.0100000 secs]"
+        ]
+    )
+    deaths = [f.caused_by for f in findings if f.code == "out-of-memory"]
+    assert deaths == ["metaspace-pressure"] * has_run_out
+
+
+def test_a_heap_that_one_request_fills_in_a_moment_has_no_leak(found):
+    burst = [young(after=after, before=1000) for after in (600, 750, 900)] + [full(1015)] * 3
+    log = collections([young(after=40)] * 28)
+    log += [line(28 + n, 28.1 + n / 50, text) for n, text in enumerate(burst)]
+    assert roots(found([*log, TERMINATING])) == {"heap-exhausted"}
+
+
 def test_a_log_that_only_stops_says_nothing_of_a_death(found):
     assert "out-of-memory" not in graded(found(collections(TOO_SMALL)))
 

@@ -183,7 +183,10 @@ def test_a_file_that_ends_in_a_pause_says_so(found):
     assert (finding.code, finding.severity) == ("hung-in-gc", "info")
 
 
-@pytest.mark.parametrize(("every", "expected"), [(60, {"restart-loop": "warning"}), (3600, {})])
+@pytest.mark.parametrize(
+    ("every", "expected"),
+    [(50, {"restart-loop": "warning"}), (60, {"restart-loop": "info"}), (3600, {})],
+)
 def test_restarts_in_one_log(every, expected, found):
     runs = (collections([young()] * 5, start=T0 + n * every) for n in range(5))
     assert graded(found([text for run in runs for text in run])) == expected
