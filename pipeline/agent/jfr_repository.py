@@ -34,13 +34,21 @@ def private_repository(target: Target) -> Iterator[int | None]:
         yield folder
 
 
-def leftover_chunks(folder: int, target: Target, most_bytes: int) -> io.BufferedReader | None:
-    """As one recording. A JVM that crashes or is killed has no time to make that."""
-    with tempfile.TemporaryFile() as joined, suppress(OSError):
-        for path in sorted(_path_of(folder).glob("*.jfr")):
-            with open_file(target.uid, folder, path.name) as chunk:
-                if joined.tell() + os.fstat(chunk.fileno()).st_size <= most_bytes:
-                    shutil.copyfileobj(chunk, joined)
+def leftover_chunks(
+    folder: int, target: Target, since: float, most_bytes: int
+) -> io.BufferedReader | None:
+    """The latest, as one recording. A JVM that crashes or is killed has no time to make that."""
+    with ExitStack() as stack, suppress(OSError):
+        chunks: list[io.FileIO] = []
+        for path in sorted(_path_of(folder).glob("*.jfr"), reverse=True):
+            chunk = stack.enter_context(open_file(target.uid, folder, path.name))
+            stat = os.fstat(chunk.fileno())
+            if stat.st_mtime < since or (most_bytes := most_bytes - stat.st_size) < 0:
+                break
+            chunks.insert(0, chunk)
+        joined = stack.enter_context(tempfile.TemporaryFile())
+        for chunk in chunks:
+            shutil.copyfileobj(chunk, joined)
         if joined.tell():
             joined.seek(0)
             return os.fdopen(os.dup(joined.fileno()), "rb")

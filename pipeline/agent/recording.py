@@ -57,8 +57,9 @@ def record(
     with explained(pid), target.temporary_folder() as folder, _guarded(target, name):
         _start(target, folder, name, seconds, settings_text(WITH_GC_ROOTS if gc_roots else EVENTS))
         with private_repository(target) as repository:
+            began = time.time()
             _stop_after(seconds, waits, pid, name)
-            file = _opened(folder, f"{name}.jfr", target) or _leftovers(repository, target)
+            file = _opened(folder, f"{name}.jfr", target) or _leftovers(repository, target, began)
     with file:
         yield file
 
@@ -126,10 +127,10 @@ def _opened(folder: int, name: str, target: Target) -> io.BufferedReader | None:
     return None
 
 
-def _leftovers(repository: int | None, target: Target) -> io.BufferedReader:
+def _leftovers(repository: int | None, target: Target, since: float) -> io.BufferedReader:
     if is_running(target.pid):
         why = "Its /tmp may be full"
-    elif repository and (file := leftover_chunks(repository, target, 2 * MAX_BYTES)):
+    elif repository and (file := leftover_chunks(repository, target, since, 2 * MAX_BYTES)):
         return file
     else:
         why = "It crashed or was killed meanwhile"

@@ -12,7 +12,7 @@ from pipeline.analysis.sizing.roles import with_troubles
 from pipeline.analysis.sizing.suggestion import Sizing, size_up
 from pipeline.analysis.sizing.usage import TROUBLES
 from pipeline.analysis.statistics.totals import Totals
-from pipeline.history.filters import UNTIL, labels_in, time_in
+from pipeline.history.filters import UNTIL, has_labels, labels_in, time_in
 from pipeline.history.overview import member_rows
 from pipeline.history.records import findings_with, join_of_runs
 from pipeline.history.schema import HEAP, MINUTE, SERIES, TRIED
@@ -27,10 +27,6 @@ _COLUMNS = (
 _OF_A_RUN = """(run, start, heap_max_bytes, cpus, cpus_source, flags)::Tuple(
     run String, start Nullable(DateTime64(6, 'UTC')), heap_max_bytes Nullable(Int64),
     cpus Float64, cpus_source String, flags Array(String))"""
-# When a JVM first ran with the -Xmx of this run, if it had another before.
-_RESIZED_AT = f"""nullIf(
-    minIf(began, heap_max_bytes > 0) OVER (PARTITION BY {SERIES}, heap_max_bytes),
-    minIf(began, heap_max_bytes > 0) OVER (PARTITION BY {SERIES}))"""
 # As `PeakRates.with_hour`.
 _PEAK_RATES = """(
     max(allocated_bytes / observed_seconds),
@@ -42,15 +38,30 @@ def observed_jvms(windows: Windows, peaks: dict[Labels, PeakRates]) -> list[Obse
     """Only sizing reads the peaks."""
     each = windows.each("jvm", (*_COLUMNS, "tried_max_bytes"))
     # The last window may reach past the period, and into a run with another heap.
-    columns = f"{_OF_A_RUN} AS latest, {_RESIZED_AT} AS resized_at"
-    runs = join_of_runs(windows, columns, f"began < {UNTIL}")
-    query = f"""
-        SELECT w.*, r.latest AS latest, r.resized_at >= w.start + {MINUTE} AS was_resized FROM (
+    runs = join_of_runs(windows, f"{_OF_A_RUN} AS latest", f"began < {UNTIL}")
+    with_runs = f"""
+        SELECT w.*, r.latest AS latest FROM (
             SELECT {SERIES}, {merged_columns(_COLUMNS)}, {TRIED} AS tried_max_bytes
             FROM (SELECT *, {HEAP} FROM ({each})) GROUP BY {SERIES}
         ) AS w ASOF LEFT {runs}
     """
+    query = f"""
+        SELECT *, resized_at >= start + {MINUTE} AS was_resized
+        FROM ({with_runs}) AS jvms LEFT JOIN ({_resizings(windows)}) AS resizings USING ({SERIES})
+    """
     return [_observed(row, peaks) for row in member_rows(windows, query)]
+
+
+def _resizings(windows: Windows) -> str:
+    """When each JVM last began with another -Xmx than it had before."""
+    return f"""
+        SELECT {SERIES}, max(start) AS resized_at FROM (
+            SELECT {SERIES}, start, heap_max_bytes,
+                lagInFrame(heap_max_bytes) OVER (PARTITION BY {SERIES} ORDER BY start) AS before
+            FROM stored_jvms FINAL
+            WHERE {has_labels(windows.selection.labels)} AND heap_max_bytes > 0 AND start < {UNTIL}
+        ) WHERE heap_max_bytes != before GROUP BY {SERIES}
+    """
 
 
 def peak_rates(windows: Windows) -> dict[Labels, PeakRates]:

@@ -64,6 +64,7 @@ _OPTION = lazy(
     r"-(?=[-DXjac])(?:(?<![\w-]-)|(?<=\\[nt]-))"
     r"(?:[DX][A-Za-z]|-[A-Za-z]|javaagent:|agent(?:lib|path):|(?:cp|classpath|jar) )"
 )
+_OF_A_RECORDING = lazy(JFR_PREFIX + r'(?:setup|event) \{".*\}\s*')
 # In the report of a crash, and under -Xlog:arguments.
 _MAIN_CLASS = "java_command: "
 # An application that does not end its line has the JVM's next words joined to it.
@@ -197,7 +198,7 @@ def _is_jvm_flag(word: str) -> bool:
 
 
 def _masked_line(line: str) -> str:
-    if line.startswith(JFR_PREFIX) or not has_command(line):
+    if not has_command(line) or _OF_A_RECORDING.fullmatch(line):
         return line
     if line.startswith('{"log":') and (docker := _masked_docker_line(line)):
         return docker

@@ -71,8 +71,9 @@ def test_a_slow_rollout_in_place_is_one_change_and_mixes_nothing(store):
 
 
 def test_a_jvm_that_restarted_with_another_xmx_is_noted_if_the_period_has_both(store):
-    fleet(store, ran("a", T0), ran("a", T0 + DAY, heap="512M"), ran("a", T0 + 2 * DAY, heap="512M"))
-    periods = selection(), selection(since=T0 + DAY / 2)
+    heaps = "512M", "1024M", "512M", "512M"
+    fleet(store, *(ran("a", T0 + n * DAY, heap=heap) for n, heap in enumerate(heaps)))
+    periods = selection(since=T0 + DAY / 2), selection(since=T0 + 1.5 * DAY)
     found = [sizings(Windows(store, period))[0].usage for period in periods]
     assert [(u.xmx_bytes >> 20, u.xmx_differs) for u in found] == [(512, True), (512, False)]
 

@@ -94,6 +94,17 @@ def test_a_job_whose_log_has_no_exit_and_that_is_late_at_times_is_no_loop():
     assert fleet.pages() == []
 
 
+def test_a_job_whose_first_starts_were_late_stops_alerting():
+    starts = (180 * n + late for n, late in enumerate([1, 7, 13, 4] + [0] * 12))
+    fleet = Fleet(*(Jvm(calm, start, start + 20, every=5) for start in starts))
+    assert fleet.run(2700, step=10).firing() == []
+
+
+def test_a_jvm_that_is_killed_each_minute_and_restarted_at_once_is_no_job():
+    runs = (Jvm(calm, 60 * n, 60 * n + 58, every=2) for n in range(7))
+    assert pages(*runs, seconds=400) == [("JvmRestartLoop", "warning", "restart-loop")]
+
+
 def test_a_loop_whose_back_off_has_grown_to_whole_minutes_is_no_job():
     starts = accumulate((2 + min(10 * 2**n, 298) for n in range(12)), initial=0)
     thrown = ("[2.050s][info][gc,heap,exit] Heap",)

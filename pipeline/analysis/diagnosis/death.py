@@ -11,10 +11,6 @@ ROOM_PERCENT = 70
 LAST_DITCH = "Last ditch collection"
 
 _METASPACE = "metaspace-pressure"
-_OF_FALLING_BEHIND = (
-    *("frequent-full-gc", "allocation-stall", "evacuation-failure", "degenerated-gc"),
-    *("concurrent-mode-failure", "promotion-failure"),
-)
 
 # By an error's message: the fact that words it, and the finding that would explain it.
 _OUTSIDE_THE_HEAP = {
@@ -65,8 +61,12 @@ def likely(how: str, heap: HeapRules, context: RuleContext) -> Iterator[Verdict]
 
 
 def _after_last_ditch(event: Event, context: RuleContext) -> Iterator[Verdict]:
-    """Up to JDK 8, the log has no word of the error that follows if it frees nothing."""
-    sizes, events = event.metaspace, (event.sequence,) if event.sequence else ()
+    """Up to JDK 8, the log has no word of the error that follows if it frees nothing.
+
+    Only Parallel shows that. The others print the same size twice, whatever they have freed.
+    """
+    sizes = event.metaspace if context.setup.collector == "Parallel" else None
+    events = (event.sequence,) if event.sequence else ()
     if sizes and sizes.before_bytes and (sizes.after_bytes or 0) >= sizes.before_bytes:
         yield from _full_metaspace(events, context)
         facts = "metaspace", "last_ditch"
@@ -81,8 +81,8 @@ def _full_metaspace(events: tuple[int, ...], context: RuleContext) -> Iterator[V
 def _kept_up(occupancy: Occupancy, context: RuleContext) -> bool:
     """A tight heap works for as long as concurrent cycles make room in time."""
     deadly = occupancy.last_deadly
-    has_failed = any(code in context.open_codes for code in _OF_FALLING_BEHIND)
-    return bool(deadly and deadly.is_concurrent and not has_failed)
+    made_room = deadly and deadly.is_concurrent and not deadly.was_futile
+    return bool(made_room and not context.is_falling_behind)
 
 
 def _has_room(occupancy: Occupancy, context: RuleContext) -> bool:

@@ -136,7 +136,7 @@ class HeapRules(Struct, array_like=True):
                 verdict.evidence["seconds_to_exhaustion"] = 0.0
                 verdict = verdict._replace(severity="critical" if facts else verdict.severity)
             yield verdict._replace(events=occupancy.events(context))
-        elif not (is_filled and (occupancy.is_stuck or self.growth.has_outlasted_warm_up)):
+        elif not (is_filled and (occupancy.is_stuck(context) or self.growth.has_outlasted_warm_up)):
             was_freed = not occupancy.crowded and occupancy.is_dying(context)
             yield from self.growth.take_back("memory-leak", is_refuted=not was_freed)
 

@@ -48,11 +48,6 @@ class Occupancy(Struct, array_like=True):
     old_capacity_bytes: int = 0
     old_room_bytes: float | None = None  # the most that it can hold, where it has a fixed share
 
-    @property
-    def is_stuck(self) -> bool:
-        """Its live set could grow no more, so that it has levelled off proves nothing."""
-        return self.ran_out or bool(self.latest and self.latest.was_futile)
-
     def measure(self, point: LiveSetPoint, limit: int, context: RuleContext) -> Fullness:
         """Where the generations have fixed shares, the old one runs out before the heap does."""
         percent = heap_percent = 100 * point.used_bytes / limit
@@ -106,6 +101,11 @@ class Occupancy(Struct, array_like=True):
             return self.ran_out
         was_deadly = self.last_deadly is not None and self.last_deadly.clock >= self.crowded_since
         return was_deadly or self.latest.percent >= _filled_percent(context)
+
+    def is_stuck(self, context: RuleContext) -> bool:
+        """Its live set could grow no more, so that it has levelled off proves nothing."""
+        was_futile = self.latest is not None and self.latest.was_futile
+        return self.ran_out or (was_futile and context.is_falling_behind)
 
     def is_dying(self, context: RuleContext) -> bool:
         is_as_full = self.crowded and self.last_deadly == self.latest

@@ -40,6 +40,11 @@ class RuleContext:
         self.has_small_heap = 0 < (self.setup.heap_max_bytes or 0) < SMALLEST_OVERSIZED_BYTES
 
     @property
+    def is_falling_behind(self) -> bool:
+        """The collector has to stop the application to make room."""
+        return any(code in self.open_codes for code in _OF_FALLING_BEHIND)
+
+    @property
     def is_warming_up(self) -> bool:
         return self.age_seconds < self.thresholds.warm_up_seconds
 
@@ -54,6 +59,12 @@ class RuleContext:
     def seconds(self, span: float) -> float | None:
         """A span of the clock, if that is a time."""
         return span if self.timed else None
+
+
+_OF_FALLING_BEHIND = (
+    *("frequent-full-gc", "allocation-stall", "evacuation-failure", "degenerated-gc"),
+    *("concurrent-mode-failure", "promotion-failure"),
+)
 
 
 class Verdict(NamedTuple):

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from operator import attrgetter
+from statistics import median
 
 from msgspec.structs import replace
 
@@ -20,7 +21,8 @@ from pipeline.model.labels import Labels
 SURGE_SECONDS = 120  # a rolling update starts the new pod before it stops the old one
 SLACK_SECONDS = 15  # last words may be dated by their arrival
 GONE_SECONDS = 60  # a run that said nothing of its end is taken to have ended after this silence
-BACK_OFF_SECONDS = 360  # Kubernetes waits up to five minutes, and then the JVM must start
+LONGEST_BACK_OFF_SECONDS = 300  # of Kubernetes
+BACK_OFF_SECONDS = LONGEST_BACK_OFF_SECONDS + 60  # and then the JVM must start
 START_SCRIPT_SECONDS = 10
 CRON_SECONDS = 2  # by which the start of a scheduled job varies
 SCHEDULED_SHARE = 0.75  # of its starts. The others may be late.
@@ -104,7 +106,8 @@ def judge_restarts(
         if run.start is not None and may_be_in_loop(now - run.last, limits):
             labels = replace(run.labels, jvm=None) if run.has_app else run.labels
             row = SeriesKey("jvm", run.source, labels)
-            series[row, _PID.sub("", run.labels.jvm or "")].append(run)
+            name = run.labels.jvm or ""
+            series[row, name if run.exited else _PID.sub("", name)].append(run)
             if run.trouble in OF_MEMORY or not _is_over(run, now):
                 series[row, None].append(run)
     loops: dict[SeriesKey, list[RunSummary]] = {}
@@ -123,7 +126,10 @@ def judge_restarts(
         # A start script may run tools such as keytool, whose exits a plain log does not show.
         lives_on = not _is_over(chain[-1], now) or chain[-1].last - (chain[-1].start or 0) > span
         is_script = span < START_SCRIPT_SECONDS and lives_on
-        is_failing = row in looping or any(run.trouble for run in chain[:-1])
+        is_backed_off = (
+            row in looping and _waits(chain)[-1] >= LONGEST_BACK_OFF_SECONDS - CRON_SECONDS
+        )
+        is_failing = is_backed_off or any(run.trouble for run in chain[:-1])
         is_job = not is_failing and (is_script or _is_scheduled(chain))
         verdict = Verdict("restart-loop", "info" if is_job else "warning", {**evidence}, cause)
         is_slowed = len(chain) <= policy.of(chain[0].labels).thresholds.repeats
@@ -131,11 +137,14 @@ def judge_restarts(
 
 
 def _is_scheduled(chain: Sequence[RunSummary]) -> bool:
-    """Most began at one second of the minute. An exit says nothing: an exception logs one too."""
+    """A job waits for its second of the minute. Its exit says nothing, as a crash logs one too."""
     starts = [run.start or 0.0 for run in chain]
     alike = (sum(abs(math.remainder(a - b, 60)) <= CRON_SECONDS for a in starts) for b in starts)
-    are_apart = all(later - start > 30 for start, later in pairwise(starts))
-    return are_apart and max(alike) >= SCHEDULED_SHARE * len(starts)
+    return median(_waits(chain)) > SLACK_SECONDS and max(alike) >= SCHEDULED_SHARE * len(starts)
+
+
+def _waits(chain: Sequence[RunSummary]) -> list[float]:
+    return [(later.start or 0.0) - run.last for run, later in pairwise(chain)]
 
 
 def _succession(runs: list[RunSummary], now: float) -> list[RunSummary]:

@@ -45,6 +45,20 @@ def test_growth_in_warm_up_stays_a_leak_if_it_stops_only_because_the_heap_is_ful
     assert roots(found(collections(LEAK + [futile] * 900))) == {"memory-leak"}
 
 
+def test_a_level_heap_is_no_leak_though_requested_collections_free_little(found):
+    requested = "Pause Full (System.gc()) 950M->942M(1024M) 30.000ms"
+    climb = [young(after=100 + 21 * n, before=1000) for n in range(40)]
+    assert "memory-leak" not in roots(found(collections(climb + [requested] * 300, every=5)))
+
+
+def test_equal_sizes_of_metaspace_say_nothing_under_serial(found):
+    ditch = (
+        "9.000: [Full GC (Last ditch collection) 9.000: [Tenured: 900K->900K(20480K), 0.01 secs] "
+        "900K->900K(29696K), [Metaspace: 5577K->5577K(1069056K)], 0.0100000 secs]"
+    )
+    assert "out-of-memory" not in graded(found([ditch]))
+
+
 def test_a_leak_stays_the_cause_while_the_jvm_limps_on(found):
     texts = [full(300 + 12 * n) for n in range(60)] + [full(1015, 900)] * 600
     assert roots(found(collections(texts, every=30))) == {"memory-leak"}
