@@ -193,6 +193,7 @@ def test_the_stream_passes_over_growth_only_if_it_levelled_off(flat, verdict, ju
     stages = Stages(T0 + 86_400).send(filebeat(lines), batch=50).settle().wait(600)
     (leak,) = (f for f in LatestRecords().take(stages.of(Finding)) if f.code == "memory-leak")
     assert (leak.cleared, leak.refuted, leak.advice == "") == (True, bool(flat), bool(flat))
+    assert leak.summary.endswith("taken back.") == bool(flat)
     assert size_up(of_stream(stages)).suggestion.verdict == verdict
     assert judged(lines)[0].suggestion.verdict == verdict
 

@@ -94,6 +94,11 @@ def test_a_job_whose_log_has_no_exit_and_that_is_late_at_times_is_no_loop():
     assert fleet.pages() == []
 
 
+def test_a_job_may_take_most_of_its_minute():
+    done = ("[50.500s][info][gc,heap,exit] Heap",)
+    assert pages(*(Jvm(calm, 60 * n, 60 * n + 50, done, 5) for n in range(7)), seconds=400) == []
+
+
 def test_a_job_whose_first_starts_were_late_stops_alerting():
     starts = (180 * n + late for n, late in enumerate([1, 7, 13, 4] + [0] * 12))
     fleet = Fleet(*(Jvm(calm, start, start + 20, every=5) for start in starts))

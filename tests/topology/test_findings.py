@@ -154,7 +154,8 @@ def test_a_number_in_a_log_s_name_hides_no_loop_and_makes_none_of_replicas():
     path = "/logs/gc-47{0}1.log"
     assert runs_on_one_host([0, 40, 80, 120, 230], path=path) == {"restart-loop": "warning"}
     assert runs_on_one_host([0, 2, 4, 6, 8], path=path) == {}
-    assert runs_on_one_host([0, 40, 80, 120], ["[15.500s][info][gc,heap,exit] Heap"], path) == {}
+    thrown = ["[15.500s][info][gc,heap,exit] Heap"]
+    assert runs_on_one_host([0, 40, 80, 120], thrown, path) == {"restart-loop": "warning"}
 
 
 def test_replicas_and_finished_jobs_are_no_loop():

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from operator import attrgetter
-from statistics import median
 
 from msgspec.structs import replace
 
@@ -106,8 +105,7 @@ def judge_restarts(
         if run.start is not None and may_be_in_loop(now - run.last, limits):
             labels = replace(run.labels, jvm=None) if run.has_app else run.labels
             row = SeriesKey("jvm", run.source, labels)
-            name = run.labels.jvm or ""
-            series[row, name if run.exited else _PID.sub("", name)].append(run)
+            series[row, _PID.sub("", run.labels.jvm or "")].append(run)
             if run.trouble in OF_MEMORY or not _is_over(run, now):
                 series[row, None].append(run)
     loops: dict[SeriesKey, list[RunSummary]] = {}
@@ -123,28 +121,32 @@ def judge_restarts(
         span = (chain[-1].start or 0) - chain[0].last
         ((cause, _),) = Counter(run.trouble for run in chain[:-1]).most_common(1)
         evidence = {"restarts": len(chain) - 1, "span_seconds": span}
-        # A start script may run tools such as keytool, whose exits a plain log does not show.
-        lives_on = not _is_over(chain[-1], now) or chain[-1].last - (chain[-1].start or 0) > span
-        is_script = span < START_SCRIPT_SECONDS and lives_on
-        is_backed_off = (
-            row in looping and _waits(chain)[-1] >= LONGEST_BACK_OFF_SECONDS - CRON_SECONDS
-        )
-        is_failing = is_backed_off or any(run.trouble for run in chain[:-1])
-        is_job = not is_failing and (is_script or _is_scheduled(chain))
+        is_job = _is_job(chain, now, row in looping)
         verdict = Verdict("restart-loop", "info" if is_job else "warning", {**evidence}, cause)
         is_slowed = len(chain) <= policy.of(chain[0].labels).thresholds.repeats
         yield FleetFinding(row, looping[row] if is_slowed else verdict, chain[-1])
 
 
+def _is_job(chain: Sequence[RunSummary], now: float, was_loop: bool) -> bool:
+    """A logged exit is not enough, as a run that ends in an exception has one too."""
+    *earlier, latest = chain
+    began = latest.start or 0.0
+    is_backed_off = was_loop and began - earlier[-1].last >= LONGEST_BACK_OFF_SECONDS - CRON_SECONDS
+    if is_backed_off or any(run.trouble for run in earlier):
+        return False
+    # A start script may run tools such as keytool before the app.
+    span = began - earlier[0].last
+    lives_on = not _is_over(latest, now) or latest.last - began > span
+    return (span < START_SCRIPT_SECONDS and lives_on) or _is_scheduled(chain)
+
+
 def _is_scheduled(chain: Sequence[RunSummary]) -> bool:
-    """A job waits for its second of the minute. Its exit says nothing, as a crash logs one too."""
+    """Most runs were not killed to make way for the next, and began at one second of the minute."""
+    pairs = pairwise(chain)
+    done = sum(run.exited or (later.start or 0) - run.last > SLACK_SECONDS for run, later in pairs)
     starts = [run.start or 0.0 for run in chain]
     alike = (sum(abs(math.remainder(a - b, 60)) <= CRON_SECONDS for a in starts) for b in starts)
-    return median(_waits(chain)) > SLACK_SECONDS and max(alike) >= SCHEDULED_SHARE * len(starts)
-
-
-def _waits(chain: Sequence[RunSummary]) -> list[float]:
-    return [(later.start or 0.0) - run.last for run, later in pairwise(chain)]
+    return 2 * done >= len(chain) and max(alike) >= SCHEDULED_SHARE * len(chain)
 
 
 def _succession(runs: list[RunSummary], now: float) -> list[RunSummary]:

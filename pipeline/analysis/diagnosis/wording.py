@@ -175,6 +175,7 @@ SENTENCES: dict[str, tuple[str, ...]] = {
     ),
     "restart-loop": ("The JVM was restarted {restarts} times in {span_seconds}.",),
 }
+_TAKEN_BACK = " Later collections showed otherwise, so this was taken back."
 _WIDESPREAD_SENTENCE = "{affected} of its {jvms} JVMs have this finding, on {hosts} hosts."
 
 _SHARES = ("_percent", "gc_tot_load")
@@ -215,11 +216,12 @@ def _culprit(code: str, setup: JvmSetup) -> str:
 def finding_of(episode: Episode, owner: str, source: Source, setup: JvmSetup) -> Finding:
     """`owner` is the id of whatever has these episodes: a run, a log, or a part of the fleet."""
     evidence = episode.evidence
+    sequel = _TAKEN_BACK if episode.is_refuted else _culprit(episode.code, setup)
     return Finding(
         episode=f"{owner}/{episode.code}/{episode.number}",
         code=episode.code,
         severity=episode.overall_severity,
-        summary=summary(episode.code, evidence, episode.facts) + _culprit(episode.code, setup),
+        summary=summary(episode.code, evidence, episode.facts) + sequel,
         evidence={name: None if x is None else round(float(x), 6) for name, x in evidence.items()},
         advice=""
         if episode.caused_by or episode.is_refuted
