@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from pipeline.analysis.statistics.load import Load
+from pipeline.analysis.statistics.load import HORIZON_SECONDS, Load
 from pipeline.analysis.statistics.windows import SeriesKey
 from pipeline.history.database import Database, TooMuchError
 from pipeline.history.filters import has_labels, labels_in, parameters_of, time_in
@@ -122,7 +122,8 @@ def with_hosts_findings(findings: list[Finding], windows: Windows) -> list[Findi
         for row in rows
         if (span := ran.get(row["host"]))
         and time_in(span, "start") <= time_in(row, "last_seen")
-        and time_in(row, "start") <= time_in(span, "end")
+        # It is dated when it was found, but rests on the minutes before.
+        and time_in(row, "start") <= time_in(span, "end") + HORIZON_SECONDS
     ]
 
 

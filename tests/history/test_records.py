@@ -1,5 +1,6 @@
 """Records come back from the history as they went in, once each."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from msgspec.structs import asdict, replace
 from pipeline.errors import UserError
 from pipeline.history import records
 from pipeline.history.database import Database
+from pipeline.history.overview import with_hosts_findings
 from pipeline.history.records import EventFilter, PageCursor
 from pipeline.history.schema import DAY, KINDS, MIGRATIONS, migrate, read_state
 from pipeline.history.store import Retention, Store
@@ -16,6 +18,7 @@ from pipeline.kafka.reading import LatestRecords
 from pipeline.kafka.sinks import avro
 from pipeline.kafka.sinks.kinds import SINKS
 from pipeline.model.event import Event
+from pipeline.model.finding import Finding
 from pipeline.model.jvm import Jvm
 from pipeline.model.labels import Labels
 from pipeline.model.sample import Sample, Stack
@@ -176,3 +179,14 @@ def test_a_folder_is_its_owner_s_and_holds_nothing_else(tmp_path):
         Database.embedded(tmp_path / "history?")
     with pytest.raises(UserError, match="holds other files"):
         Database.embedded(tmp_path)
+
+
+@pytest.mark.parametrize(("later", "is_shown"), [(20, True), (3600, False)])
+def test_a_bad_host_is_an_app_s_also_if_found_just_after_its_last_window(later, is_shown, store):
+    records = Stages(NOW).send(filebeat(collections([young()] * 50))).settle().records
+    found = datetime.fromtimestamp(T0 + 60 + later, UTC)
+    words = dict.fromkeys(("episode", "summary", "advice"), "")
+    host = Finding(code="bad-host", severity="warning", evidence={}, source="log", **words)
+    host.scope, host.host, host.start, host.last_seen = "host", "node-1", found, found
+    load(store, [*records, host], NOW)
+    assert bool(with_hosts_findings([], Windows(store, selection(app="shop")))) == is_shown
