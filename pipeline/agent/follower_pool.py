@@ -15,7 +15,7 @@ MOST_OPEN_LOGS = 64
 _IDLE_SECONDS = 60
 
 
-class FollowerPool:
+class LogFollowerPool:
     """A fault in a log that was named is raised. One in a log that was found is only told."""
 
     def __init__(

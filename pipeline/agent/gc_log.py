@@ -16,7 +16,7 @@ from pathlib import Path, PurePath
 from pipeline.agent.discovery import JvmProcess
 from pipeline.agent.filebeat import FileLine
 from pipeline.agent.follower import Follower, Tail
-from pipeline.agent.jvm_files import open_file, open_folder
+from pipeline.agent.jvm_files import descriptor_path, open_file, open_folder
 from pipeline.ingest.log_names import is_compressed, without_rotation
 
 # The log that --attach turns on.
@@ -125,7 +125,7 @@ class LogFiles:
 
     def __init__(self, path: PurePath, folder: int, uid: int) -> None:
         self.path, self.folder, self._uid = path, folder, uid
-        self.live = Path(f"/proc/self/fd/{folder}", path.name)
+        self.live = descriptor_path(folder) / path.name
 
     @property
     def is_attached(self) -> bool:

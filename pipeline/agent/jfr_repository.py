@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePath
 
 from pipeline.agent.attach import Target, jcmd
-from pipeline.agent.jvm_files import open_file, open_folder
+from pipeline.agent.jvm_files import descriptor_path, open_file, open_folder
 from pipeline.errors import UserError
 
 # Repository path: /tmp/2026_01_31_12_00_00_4711
@@ -30,7 +30,7 @@ def private_repository(target: Target) -> Iterator[int | None]:
                 folder = open_folder(Path(f"/proc/{target.pid}/root"), PurePath(found[1]))
                 stack.callback(os.close, folder)
                 if os.fstat(folder).st_uid == target.uid:
-                    _path_of(folder).chmod(0o700)
+                    descriptor_path(folder).chmod(0o700)
         yield folder
 
 
@@ -40,7 +40,7 @@ def leftover_chunks(
     """The latest, as one recording. A JVM that crashes or is killed has no time to make that."""
     with ExitStack() as stack, suppress(OSError):
         chunks: list[io.FileIO] = []
-        for path in sorted(_path_of(folder).glob("*.jfr"), reverse=True):
+        for path in sorted(descriptor_path(folder).glob("*.jfr"), reverse=True):
             chunk = stack.enter_context(open_file(target.uid, folder, path.name))
             stat = os.fstat(chunk.fileno())
             if stat.st_mtime < since or (most_bytes := most_bytes - stat.st_size) < 0:
@@ -53,7 +53,3 @@ def leftover_chunks(
             joined.seek(0)
             return os.fdopen(os.dup(joined.fileno()), "rb")
     return None
-
-
-def _path_of(folder: int) -> Path:
-    return Path(f"/proc/self/fd/{folder}")

@@ -25,6 +25,10 @@ def open_folder(root: Path, path: PurePath) -> int:
     return folder
 
 
+def descriptor_path(descriptor: int) -> Path:
+    return Path(f"/proc/self/fd/{descriptor}")
+
+
 def open_file(uid: int, folder: int, name: str) -> io.FileIO:
     # To open a device or a pipe can have effects, so look first.
     handle = os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)
@@ -32,6 +36,6 @@ def open_file(uid: int, folder: int, name: str) -> io.FileIO:
         found = os.fstat(handle)
         if not stat.S_ISREG(found.st_mode) or found.st_uid != uid:
             raise FileNotFoundError(errno.ENOENT, "it is no plain file of the JVM's user", name)
-        return io.FileIO(f"/proc/self/fd/{handle}")
+        return io.FileIO(descriptor_path(handle))
     finally:
         os.close(handle)

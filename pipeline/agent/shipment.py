@@ -13,7 +13,7 @@ from pathlib import Path
 from pipeline.agent.filebeat import FileLine, LineSplitter
 from pipeline.agent.followed_paths import FollowedPaths
 from pipeline.agent.follower import Tail
-from pipeline.agent.follower_pool import FollowerPool
+from pipeline.agent.follower_pool import LogFollowerPool
 from pipeline.agent.last_line import lines_by_block
 from pipeline.agent.log_paths import LogPaths, log_of
 from pipeline.agent.log_scanner import LogScanner, is_pattern, matches
@@ -96,7 +96,7 @@ class Shipment:
             return
         paths = FollowedPaths(_log_paths(shipper))
         paths.begin([_without_pipes(x) for x in self.logs if not self._fixed.issuperset(x)])
-        with closing(FollowerPool(partial(_tail, shipper, paths), self._named, say)) as logs:
+        with closing(LogFollowerPool(partial(_tail, shipper, paths), self._named, say)) as logs:
             logs.follow(self.followed)
             for n in count():
                 is_last = stopped()
@@ -112,7 +112,10 @@ class Shipment:
 
 
 def _begin_found(
-    found: Sequence[LogFile], paths: FollowedPaths, logs: FollowerPool, say: Callable[[str], None]
+    found: Sequence[LogFile],
+    paths: FollowedPaths,
+    logs: LogFollowerPool,
+    say: Callable[[str], None],
 ) -> None:
     """A new file may be a copy or a part of a log that is followed already."""
     try:

@@ -136,6 +136,7 @@ def test_the_files_are_private_and_a_jvm_that_ends_meanwhile_gives_what_it_had(f
     with leaking(folder, "churn 600 0 50", *SMALL) as jvm, watching(jvm, 600) as watcher:
         try:
             (name,) = wait_for(lambda: recordings_in(jvm), "the recording")
+            wait_for(lambda: not Path(f"/tmp/{name}.jfc").exists(), "the settings to go")
             (repository,) = wait_for(lambda: list(Path("/tmp").glob(f"2*_{jvm.pid}")), "its folder")
             wait_for(lambda: repository.stat().st_mode & 0o777 == 0o700, "it to be private")
             assert Path(f"/tmp/{name}.jfr").stat().st_mode & 0o777 == 0o600
@@ -145,6 +146,8 @@ def test_the_files_are_private_and_a_jvm_that_ends_meanwhile_gives_what_it_had(f
         answer, said = watcher.communicate()
     shutil.rmtree(repository, ignore_errors=True)
     assert "has exited" in said
+    if number == signal.SIGTERM:  # a kill may cut a chunk short, and that is status 2
+        assert watcher.returncode == 0
     assert json.loads(answer)["summary"]["pause_count"] > 0
     assert not any(Path("/tmp").glob(f"{name}.*"))
 

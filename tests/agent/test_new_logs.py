@@ -152,12 +152,12 @@ def test_a_found_log_that_cannot_be_read_fails_alone_and_is_told_once(logs):
     said = []
     append(logs / "good.log", ONE)
     (logs / "bad.log").symlink_to("bad.log")
-    with closing(follower_pool.FollowerPool(Tail, (), said.append)) as opened:
+    with closing(follower_pool.LogFollowerPool(Tail, (), said.append)) as opened:
         opened.follow([logs / "bad.log"])
         opened.follow([logs / "bad.log", logs / "good.log"])
         assert ([line.text for line in opened.poll()], len(said)) == ([ONE], 1)
     with pytest.raises(UserError, match="Cannot follow"):
-        follower_pool.FollowerPool(Tail, [str(logs / "bad.log")], said.append).follow(
+        follower_pool.LogFollowerPool(Tail, [str(logs / "bad.log")], said.append).follow(
             [logs / "bad.log"]
         )
 

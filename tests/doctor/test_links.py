@@ -152,12 +152,13 @@ def test_partitions_are_compared_with_each_other_unless_they_are_set(idle, admin
     unset.settings = Settings(brokers=idle.settings.brokers, namespace=idle.settings.namespace)
     assert statuses(checkup(unset))["topics"] == "ok"
     assert checkup(like(idle, partitions=4)).first_broken == "topics"
-    done(admin.create_partitions([NewPartitions(idle.topics.chunks, 3)]))
-    wait_for(
-        lambda: len(ReadOnlyCluster(idle.settings).described[idle.topics.chunks].partitions) == 3,
-        "the new partition",
-    )
-    assert f"{idle.topics.chunks} has 3 partitions" in checkup(unset).links["topics"].fix
+    for topic in idle.topics.deltas, idle.topics.chunks:
+        done(admin.create_partitions([NewPartitions(topic, 3)]))
+        wait_for(
+            lambda name=topic: len(ReadOnlyCluster(idle.settings).described[name].partitions) == 3,
+            "the new partition",
+        )
+        assert f"{topic} has 3 partitions" in checkup(unset).links["topics"].fix
 
 
 def test_input_that_never_came_or_has_stopped(idle):

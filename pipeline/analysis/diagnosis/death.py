@@ -23,15 +23,17 @@ _OUTSIDE_THE_HEAP = {
 
 
 def shown_by(event: Event, heap: HeapRules, context: RuleContext) -> Iterator[Verdict]:
-    if "out-of-memory" in (event.failures or ()):
-        yield from _reported(event, heap, context)
-    elif event.cause == LAST_DITCH:
-        yield from _after_last_ditch(event, context)
-
-
-def _reported(event: Event, heap: HeapRules, context: RuleContext) -> Iterator[Verdict]:
-    occupancy = heap.occupancy
     events = (event.sequence,) if event.sequence else ()
+    if "out-of-memory" in (event.failures or ()):
+        yield from _reported(event, events, heap, context)
+    elif event.cause == LAST_DITCH:
+        yield from _after_last_ditch(event, events, context)
+
+
+def _reported(
+    event: Event, events: tuple[int, ...], heap: HeapRules, context: RuleContext
+) -> Iterator[Verdict]:
+    occupancy = heap.occupancy
     cause = event.cause if event.kind == "failure" else None
     if cause in _OUTSIDE_THE_HEAP:
         fact, suspect = _OUTSIDE_THE_HEAP[cause]
@@ -52,21 +54,21 @@ def likely(how: str, heap: HeapRules, context: RuleContext) -> Iterator[Verdict]
     occupancy = heap.occupancy
     may_be_idle = how == "fell_silent" and not occupancy.crowded
     is_known = occupancy.ran_out or "out-of-memory" in context.open_codes
-    if occupancy.is_dying(context) and not (
-        is_known or may_be_idle or _kept_up(occupancy, context)
-    ):
+    is_dying = occupancy.is_dying(context) and not _kept_up(occupancy, context)
+    if is_dying and not (is_known or may_be_idle):
         yield from heap.run_out(context)
         evidence, events = _sizes(occupancy, context) | {"likely": 1}, occupancy.events(context)
         yield Verdict("out-of-memory", "critical", evidence, "heap-exhausted", (how,), events)
 
 
-def _after_last_ditch(event: Event, context: RuleContext) -> Iterator[Verdict]:
+def _after_last_ditch(
+    event: Event, events: tuple[int, ...], context: RuleContext
+) -> Iterator[Verdict]:
     """Up to JDK 8, the log has no word of the error that follows if it frees nothing.
 
     Only Parallel shows that. The others print the same size twice, whatever they have freed.
     """
     sizes = event.metaspace if context.setup.collector == "Parallel" else None
-    events = (event.sequence,) if event.sequence else ()
     if sizes and sizes.before_bytes and (sizes.after_bytes or 0) >= sizes.before_bytes:
         yield from _full_metaspace(events, context)
         facts = "metaspace", "last_ditch"

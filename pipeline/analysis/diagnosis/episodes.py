@@ -84,7 +84,8 @@ class Episodes(Struct, array_like=True):
                 episode.facts += verdict.facts
             self.clear(code, changes, clock)
             return
-        if episode and code in LASTING and "ran_out" in {*episode.facts} - {*verdict.facts}:
+        has_run_out = episode and code in LASTING and "ran_out" in episode.facts
+        if has_run_out and "ran_out" not in verdict.facts:
             return  # the error has only freed the heap
         before = self.recent.get(code)
         if episode is None and before and clock - before.clock <= REOPENING_SECONDS:
